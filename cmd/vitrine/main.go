@@ -12,6 +12,8 @@ import (
 )
 
 type commands struct {
+	Train trainCommand `cmd:"" help:"Train a model, and export it for serving."`
+	Eval  evalCommand  `cmd:"" help:"Measure an exported model through the serving code."`
 }
 
 func main() {
