@@ -12,6 +12,7 @@ import (
 )
 
 type commands struct {
+	Setup setupCommand `cmd:"" help:"Fetch ONNX Runtime into the user's cache."`
 	Train trainCommand `cmd:"" help:"Train a model, and export it for serving."`
 	Eval  evalCommand  `cmd:"" help:"Measure an exported model through the serving code."`
 }
