@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -20,6 +21,9 @@ func NameOf(key store.Key) Name { return Name{key.Advertiser, key.ID} }
 // AdvertiserOf names the advertiser of a key, for a cache with one value an advertiser.
 func AdvertiserOf(key store.Key) Name { return Name{Advertiser: key.Advertiser} }
 
+// patience is how long a stale value's replacement is waited for.
+const patience = 250 * time.Millisecond
+
 // CacheOptions says what a cache holds.
 type CacheOptions[V any] struct {
 	// Load reads a value, and may reuse parts of the one it replaces, which at first is zero.
@@ -28,13 +32,13 @@ type CacheOptions[V any] struct {
 	// Size bounds the sum of the values' weights. Without Weigh, each weighs 1.
 	Size  int
 	Weigh func(V) int
-	// Timeout bounds a load; by default it is a second.
+	// Timeout bounds a load; by default it is two seconds.
 	Timeout time.Duration
 }
 
 // Cache holds values that are derived from the store, and shared: nobody may modify one. A value
-// that has gone stale is loaded again when it is next asked for. If the store cannot be read then,
-// the stale value serves.
+// that has gone stale is loaded again when it is next asked for. If that fails or is slow, the
+// stale value serves.
 type Cache[V any] struct {
 	store   *Store
 	options CacheOptions[V]
@@ -42,34 +46,42 @@ type Cache[V any] struct {
 }
 
 // A slot enters the cache before its first load begins, so no change during the load is missed.
+// Its clock ticks whenever somebody needs a load that begins later than any so far.
 type slot[V any] struct {
-	loading sync.Mutex
-	changes atomic.Uint64
-	held    atomic.Pointer[held[V]]
+	held    atomic.Pointer[load[V]] // the last that succeeded
+	staleAt atomic.Uint64
+
+	mu      sync.Mutex
+	clock   uint64
+	loading *load[V]
 }
 
-type held[V any] struct {
-	value   V
-	changes uint64 // the slot's, when the load began
+type load[V any] struct {
+	asOf  uint64 // the slot's clock when it began
+	began time.Time
+	done  chan struct{}
+	took  time.Duration
+	value V
+	err   error
 }
 
 // NewCache returns an empty cache. Follow or Invalidate must tell it what goes stale.
 func NewCache[V any](s *Store, options CacheOptions[V]) *Cache[V] {
-	if options.Timeout == 0 {
-		options.Timeout = time.Second
-	}
+	options.Timeout = cmp.Or(options.Timeout, 2*time.Second)
 	c := &Cache[V]{store: s, options: options}
 	c.slots = otter.Must(&otter.Options[Name, *slot[V]]{
 		MaximumWeight: uint64(options.Size),
-		Weigher: func(_ Name, s *slot[V]) uint32 {
-			if h := s.held.Load(); h != nil && options.Weigh != nil {
-				// A value heavier than the cache would never stay in it.
-				return uint32(max(1, min(options.Weigh(h.value), options.Size/2)))
-			}
-			return 1
-		},
+		Weigher:       func(_ Name, s *slot[V]) uint32 { return c.weigh(s.held.Load()) },
 	})
 	return c
+}
+
+func (c *Cache[V]) weigh(l *load[V]) uint32 {
+	if l == nil || c.options.Weigh == nil {
+		return 1
+	}
+	// A value heavier than the cache would never stay in it.
+	return uint32(max(1, min(c.options.Weigh(l.value), c.options.Size/2)))
 }
 
 // Follow makes a value stale whenever a key of the given kind that names it changes.
@@ -82,7 +94,7 @@ func (c *Cache[V]) Follow(kind store.Kind, name func(store.Key) Name) {
 		},
 		Gap: func() {
 			for s := range c.slots.Values() {
-				s.changes.Add(1)
+				s.tick(true)
 			}
 		},
 	})
@@ -91,8 +103,18 @@ func (c *Cache[V]) Follow(kind store.Kind, name func(store.Key) Name) {
 // Invalidate makes a value stale.
 func (c *Cache[V]) Invalidate(name Name) {
 	if entry, ok := c.slots.GetEntryQuietly(name); ok {
-		entry.Value.changes.Add(1)
+		entry.Value.tick(true)
 	}
+}
+
+func (s *slot[V]) tick(stale bool) uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.clock++
+	if stale {
+		s.staleAt.Store(s.clock)
+	}
+	return s.clock
 }
 
 // Has reports whether a value is held or is being loaded.
@@ -101,62 +123,107 @@ func (c *Cache[V]) Has(name Name) bool {
 	return ok
 }
 
-// Peek returns a value if Get would have it without reading the store.
-func (c *Cache[V]) Peek(name Name) (value V, ok bool) {
-	if s, ok := c.slots.GetIfPresent(name); ok {
-		if h := c.usable(s); h != nil {
-			return h.value, true
-		}
-	}
-	return value, false
-}
-
-func (c *Cache[V]) usable(s *slot[V]) *held[V] {
-	if h := s.held.Load(); h != nil && (h.changes == s.changes.Load() || c.store.Down()) {
-		return h
-	}
-	return nil
-}
-
 // Get returns a value. It fails only if there is none, fresh or stale, and the load fails.
 func (c *Cache[V]) Get(ctx context.Context, name Name) (V, error) {
-	if value, ok := c.Peek(name); ok {
-		return value, nil
+	s := c.slot(name)
+	held, need := s.held.Load(), s.staleAt.Load()
+	if held == nil {
+		return c.await(ctx, name, s, need)
 	}
-	return c.load(ctx, name, false)
-}
-
-// Reload reads a value from the store, whatever is held. Get does not wait for it.
-func (c *Cache[V]) Reload(ctx context.Context, name Name) (V, error) {
-	return c.load(ctx, name, true)
-}
-
-func (c *Cache[V]) load(ctx context.Context, name Name, always bool) (value V, err error) {
-	// The time starts before the lock is taken, so that callers who queue behind a hanging load
-	// give up together. Those callers need the value even if this one's client has gone.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.options.Timeout)
-	defer cancel()
-	s, _ := c.slots.ComputeIfAbsent(name, func() (*slot[V], bool) { return new(slot[V]), false })
-	asked := s.changes.Load()
-	s.loading.Lock()
-	defer s.loading.Unlock()
-
-	changes, old := s.changes.Load(), s.held.Load()
-	if old != nil {
-		if value = old.value; !always && (old.changes >= asked || c.store.Down()) {
+	if held.asOf >= need || c.store.Down() {
+		return held.value, nil
+	}
+	began := c.start(name, s, need).began
+	if held.took < 2*patience { // otherwise waiting would be in vain
+		ctx, cancel := context.WithDeadline(ctx, began.Add(patience))
+		defer cancel()
+		if value, err := c.await(ctx, name, s, need); err == nil {
 			return value, nil
 		}
 	}
-	loaded, err := c.options.Load(ctx, name, value)
-	if err != nil && old != nil && !always {
-		return value, nil
+	return s.held.Load().value, nil
+}
+
+// Prefetch begins the load that Get would wait for, so that several can overlap.
+func (c *Cache[V]) Prefetch(name Name) {
+	if s := c.slot(name); !c.store.Down() {
+		c.start(name, s, s.staleAt.Load())
 	}
-	if err != nil {
-		return loaded, err
+}
+
+// Reload reads values from the store, whatever is held. Get does not wait for it.
+func (c *Cache[V]) Reload(ctx context.Context, names ...Name) ([]V, error) {
+	slots, needs := make([]*slot[V], len(names)), make([]uint64, len(names))
+	for i, name := range names {
+		slots[i] = c.slot(name)
+		needs[i] = slots[i].tick(false)
+		c.start(name, slots[i], needs[i])
 	}
-	s.held.Store(&held[V]{loaded, changes})
-	if c.options.Weigh != nil && (old == nil || c.options.Weigh(value) != c.options.Weigh(loaded)) {
+	values := make([]V, len(names))
+	for i, name := range names {
+		var err error
+		if values[i], err = c.await(ctx, name, slots[i], needs[i]); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+func (c *Cache[V]) slot(name Name) *slot[V] {
+	s, ok := c.slots.GetIfPresent(name)
+	if !ok {
+		s, _ = c.slots.SetIfAbsent(name, new(slot[V]))
+	}
+	return s
+}
+
+// await returns the result of a load that began at the needed tick or later.
+func (c *Cache[V]) await(ctx context.Context, name Name, s *slot[V], need uint64) (value V, err error) {
+	for {
+		l := c.start(name, s, need)
+		select {
+		case <-ctx.Done():
+			return value, ctx.Err()
+		case <-l.done:
+			if l.asOf >= need || l.err != nil {
+				return l.value, l.err
+			}
+		}
+	}
+}
+
+// start returns the held load if it is recent enough, or else the one in progress, or a new one.
+func (c *Cache[V]) start(name Name, s *slot[V], need uint64) *load[V] {
+	if held := s.held.Load(); held != nil && held.asOf >= need {
+		return held
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.loading == nil {
+		s.loading = &load[V]{asOf: s.clock, began: time.Now(), done: make(chan struct{})}
+		go c.run(name, s, s.loading)
+	}
+	return s.loading
+}
+
+// run belongs to no one request: others may need the value after the first has gone.
+func (c *Cache[V]) run(name Name, s *slot[V], l *load[V]) {
+	ctx, cancel := context.WithTimeout(context.Background(), c.options.Timeout)
+	defer cancel()
+	old := s.held.Load()
+	if old != nil {
+		l.value = old.value
+	}
+	l.value, l.err = c.options.Load(ctx, name, l.value)
+	l.took = time.Since(l.began)
+
+	s.mu.Lock()
+	if s.loading = nil; l.err == nil {
+		s.held.Store(l)
+	}
+	s.mu.Unlock()
+	close(l.done)
+	if l.err == nil && c.weigh(l) != c.weigh(old) {
 		c.slots.ComputeIfPresent(name, func(s *slot[V]) (*slot[V], otter.ComputeOp) { return s, otter.WriteOp })
 	}
-	return loaded, nil
 }

@@ -33,7 +33,7 @@ type Slot struct {
 	Number     uint64 // counts up within a boot and the product's shard
 	Product    string
 	Creative   string
-	Generation uint32
+	Generation uint64
 	Propensity float64
 }
 
@@ -72,7 +72,7 @@ func (d *Decision) append(b []byte) []byte {
 	for _, s := range d.Slots {
 		b = binary.AppendUvarint(b, s.Number)
 		b = appendText(appendText(b, s.Product), s.Creative)
-		b = binary.LittleEndian.AppendUint32(b, s.Generation)
+		b = binary.AppendUvarint(b, s.Generation)
 		b = binary.LittleEndian.AppendUint64(b, math.Float64bits(s.Propensity))
 	}
 	if bundle := d.Bundle; bundle != nil {
@@ -110,7 +110,7 @@ func (d *Decision) parse(b []byte) bool {
 			Number:     r.uvarint(),
 			Product:    r.string(),
 			Creative:   r.string(),
-			Generation: binary.LittleEndian.Uint32(r.bytes(4)),
+			Generation: r.uvarint(),
 			Propensity: math.Float64frombits(binary.LittleEndian.Uint64(r.bytes(8))),
 		}
 	}

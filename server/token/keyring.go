@@ -104,6 +104,9 @@ func (k *Keyring) Rotate(ctx context.Context, revoke bool) error {
 	return k.refresh(ctx)
 }
 
+// Epoch changes when references that were signed earlier should be signed again.
+func (k *Keyring) Epoch(now time.Time) byte { return k.ring.Load().sealing(now).ID }
+
 // sealing returns the newest key whose time has come.
 func (r *ring) sealing(now time.Time) *key {
 	i := len(r.keys) - 1
