@@ -25,6 +25,10 @@ import (
 //go:embed openapi.yaml
 var Contract []byte
 
+// DefaultAdvertiser owns everything that the operator's key makes, so that a single shop never has
+// to think of advertisers.
+const DefaultAdvertiser = "default"
+
 // ProductRow is a product with its id, as a batch or a feed gives it.
 type ProductRow struct {
 	ID ID `json:"id"`

@@ -1277,7 +1277,7 @@ components:
     CreativeFields:
       type: object
       properties:
-        image: { type: string, format: byte, x-go-type: Image, description: Base64 of at most 20 MB. }
+        image: { type: string, format: byte, x-go-type: Image, description: Base64 of at most 32 MiB. }
         image_url: { type: string, maxLength: 2000, description: Fetched and kept. `image` wins over it. }
         prior_ctr: { type: number, minimum: 0, maximum: 1, exclusiveMaximum: true, x-go-type-skip-optional-pointer: false, description: Stands in for VAM's score; 0 removes it. }
         paused: { type: boolean, x-go-type-skip-optional-pointer: false }
@@ -1582,7 +1582,7 @@ components:
       type: object
       required: [verdict, summary, policy, holdout, sample_ratio, days]
       properties:
-        verdict: { type: string, x-go-type: string, enum: [not_enough_data, inconclusive, better, worse, sample_ratio_mismatch] }
+        verdict: { type: string, x-go-type: string, enum: [not enough data yet, better, worse, no difference, sample ratio mismatch] }
         summary: { type: string, description: The verdict as a sentence. }
         policy: { $ref: "#/components/schemas/Traffic" }
         holdout: { $ref: "#/components/schemas/Traffic" }

@@ -65,3 +65,10 @@ func Within(field string, err error) error {
 	}
 	return &Error{Code: f.Code, Field: field, Detail: f.Detail}
 }
+
+// Refusal reports whether err is a fault of the request itself, which trying again cannot mend.
+// In a batch, a refusal is one row's, while any other error fails them all.
+func Refusal(err error) bool {
+	code := CodeOf(err)
+	return code != "" && code != Internal && code != Unavailable
+}

@@ -51,11 +51,11 @@ func (b Book) Totals(advertiser, id string) store.Key {
 // Week returns the kind of a week's tallies.
 func (b Book) Week(week int) store.Kind { return store.Kind(string(b) + "-w" + strconv.Itoa(week)) }
 
-// Keys returns the keys of everything that is kept for an id: its weeks in order, then its totals.
-func (b Book) Keys(advertiser, id string, now time.Time) []store.Key {
+// Keys returns an id's keys for some weeks before the last, for the last, and for its totals.
+func (b Book) Keys(advertiser, id string, last, before int) []store.Key {
 	totals := b.Totals(advertiser, id)
-	keys := make([]store.Key, 0, Weeks+2)
-	for week := Week(FirstDay(now)); week <= Week(Day(now)); week++ {
+	keys := make([]store.Key, 0, before+2)
+	for week := last - before; week <= last; week++ {
 		keys = append(keys, totals.As(b.Week(week)))
 	}
 	return append(keys, totals)

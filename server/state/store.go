@@ -32,7 +32,7 @@ type Store struct {
 // Watcher is told of changes. Its functions must be quick, and may be called concurrently.
 type Watcher struct {
 	Changed func(store.Key) // the same change may be told more than once
-	Gap     func()          // anything may have changed
+	Gap     func()          // anything may have changed; may be nil
 }
 
 // Follow starts at the present end of a store's change feed. Run keeps up with it.
@@ -90,7 +90,7 @@ func (s *Store) tell(changes store.Changes) {
 	watchers := s.watchers
 	s.mu.RUnlock()
 	for _, w := range watchers {
-		if changes.Gap {
+		if changes.Gap && w.Gap != nil {
 			w.Gap()
 		}
 		for _, key := range changes.Keys {
