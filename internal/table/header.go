@@ -55,26 +55,34 @@ func (h header) beats(other header) bool {
 }
 
 func matchHeader(cells []string, columns []Column) header {
-	names := make([]string, len(cells))
-	for i, cell := range cells {
-		names[i] = Fold(cell)
-	}
+	names := foldAll(cells)
 	h := header{places: make([][]int, len(columns))}
 	for i, column := range columns {
 		if h.places[i] = column.find(names); h.places[i] != nil {
 			h.found++
 		} else if column.Required {
-			h.missing = append(h.missing, column.Name)
+			h.missing = append(h.missing, column.String())
 		}
 	}
 	return h
 }
 
+// names returns the column's names, folded, best first.
+func (c Column) names() []string {
+	return foldAll(append([]string{c.Name}, c.Aliases...))
+}
+
+func (c Column) String() string {
+	if len(c.Aliases) == 0 {
+		return c.Name
+	}
+	return c.Name + " (or " + strings.Join(c.Aliases, ", ") + ")"
+}
+
 func (c Column) find(names []string) (places []int) {
-	for _, want := range append([]string{c.Name}, c.Aliases...) {
-		want = Fold(want)
+	for _, want := range c.names() {
 		for place, name := range names {
-			if name == want || c.Repeats && strings.TrimRight(name, "0123456789") == want {
+			if c.accepts(name, want) {
 				places = append(places, place)
 			}
 		}
@@ -105,7 +113,7 @@ func impliedHeader(s *scanner, columns []Column) (h header, ok bool) {
 func (h header) check(columns []Column) error {
 	if h.found == 0 {
 		return fault.New(fault.Invalid, "", "found no header row; it must name the columns %s, with commas, semicolons, tabs or pipes between them",
-			strings.Join(h.missing, ", "))
+			strings.Join(h.missing, " and "))
 	}
 	if len(h.missing) > 0 {
 		return fault.New(fault.Invalid, "", "line %d: the header has no column %s; it has %.300q",
@@ -128,4 +136,12 @@ func Fold(name string) string {
 		}
 		return -1
 	}, name)
+}
+
+func foldAll(names []string) []string {
+	folded := make([]string, len(names))
+	for i, name := range names {
+		folded[i] = Fold(name)
+	}
+	return folded
 }

@@ -103,19 +103,24 @@ func markHabit(digits string) habit {
 	return decimalPoint
 }
 
+// thousandsHabit is the habit under which the one mark in digits stands between thousands.
+func thousandsHabit(digits string) habit {
+	return markHabit(digits) ^ (decimalPoint | decimalComma)
+}
+
 func parseCount(cell string, known habit) (int64, habit, error) {
 	if n, err := strconv.ParseUint(cell, 10, 53); err == nil {
 		return int64(n), wholeNumbers, nil
 	}
 	value, proved, err := parseDecimal(cell, known)
-	if errors.As(err, new(ambiguity)) {
+	if _, inDoubt := errors.AsType[ambiguity](err); inDoubt {
 		// 1.234 is whole only as thousands. 1.000 is whole either way, but a program that writes
 		// counts with three decimals writes every one so.
 		if !strings.HasSuffix(cell, ".000") {
 			proved = wholeNumbers
 		}
 		if (known|proved)&wholeNumbers != 0 {
-			value, _, err = parseDecimal(cell, markHabit(cell)^(decimalPoint|decimalComma))
+			value, _, err = parseDecimal(cell, thousandsHabit(cell))
 		}
 	}
 	switch {

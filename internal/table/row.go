@@ -15,9 +15,10 @@ import (
 type Row struct {
 	Line int // where the row starts in the file, from 1
 
-	table *Reader
-	cells []string
-	err   *Error
+	fields  fields
+	scanner *scanner // nil in a Form
+	cells   []string
+	err     *Error
 }
 
 // Error is what is wrong with one row. It wraps an Invalid fault with the same text.
@@ -51,26 +52,14 @@ func (r *Row) Fail(column, format string, args ...any) {
 	}
 }
 
-func (r *Row) checkShape() {
-	t, want := r.table, len(r.table.header.cells)
-	switch have := len(r.cells); {
-	case t.scanner.unclosed:
-		r.Fail("", "a quote is opened and never closed")
-	case have > want && (have > t.width || !blank(r.cells[want:])):
-		r.Fail("", "the row has %d cells and the table %d columns; put quotes around a cell that holds %q", have, want, t.header.delimiter)
-	case have == 1 && want > 1:
-		r.Fail("", "the row has one cell, %.60q, and the table %d columns separated by %q", r.cells[0], want, t.header.delimiter)
-	}
-}
-
 // Has reports whether a cell holds a value: something other than nothing, NA, NULL and the like.
 func (r *Row) Has(column string) bool {
-	return !missing(r.table.field(column).cell(r.cells))
+	return !missing(r.fields.get(column).cell(r.cells))
 }
 
 // Text returns a cell as it is written, NA and NULL included.
 func (r *Row) Text(column string) string {
-	f := r.table.field(column)
+	f := r.fields.get(column)
 	cell := f.cell(r.cells)
 	if cell == "" && f.Required {
 		r.Fail(column, "is empty")
@@ -80,9 +69,9 @@ func (r *Row) Text(column string) string {
 
 // Texts returns the cells of a column that Repeats, without the empty ones.
 func (r *Row) Texts(column string) (texts []string) {
-	for _, place := range r.table.field(column).places {
+	for _, place := range r.fields.get(column).places {
 		if place < len(r.cells) && r.cells[place] != "" {
-			texts = append(texts, r.text(column, unescape(r.cells[place])))
+			texts = append(texts, r.text(column, r.cells[place]))
 		}
 	}
 	return texts
@@ -104,12 +93,18 @@ func (r *Row) Decimal(column string) float64 { return read(r, column, parseDecim
 
 // Rate returns a number from 0 to 1: 0.035, 0,035, 3.5%, or 3.5 under a heading with a % in it.
 func (r *Row) Rate(column string) float64 {
-	if r.table.field(column).percent {
+	if r.fields.get(column).percent {
 		return read(r, column, func(cell string, h habit) (float64, habit, error) {
 			return parseRate(strings.TrimSuffix(cell, "%")+"%", h)
 		})
 	}
 	return read(r, column, parseRate)
+}
+
+// Money returns an amount and its ISO 4217 currency: 19.99 USD, EUR 1.234,50 or £5. The currency
+// given, which may be empty, is that of an amount with none, or with a symbol that several share.
+func (r *Row) Money(column, currency string) Money {
+	return read(r, column, func(cell string, h habit) (Money, habit, error) { return parseMoney(cell, currency, h) })
 }
 
 // Bool returns true, yes, y, on or 1, or their opposites, in any case.
@@ -140,7 +135,7 @@ type ambiguity string
 func (a ambiguity) Error() string { return string(a) }
 
 func read[T any](r *Row, column string, parse parser[T]) (value T) {
-	f := r.table.field(column)
+	f := r.fields.get(column)
 	cell := strings.TrimSpace(f.cell(r.cells))
 	if missing(cell) {
 		if f.Required {
@@ -148,13 +143,15 @@ func read[T any](r *Row, column string, parse parser[T]) (value T) {
 		}
 		return value
 	}
-	if !f.studied {
-		// Only a cell that is in doubt on its own is worth a look at the rows ahead.
-		if _, _, err := parse(cell, 0); errors.As(err, new(ambiguity)) {
-			study(r.table.scanner, f, parse)
+	parsed, proved, err := parse(cell, 0)
+	if _, inDoubt := errors.AsType[ambiguity](err); inDoubt && f.exact {
+		parsed, _, err = parse(cell, decimalPoint)
+	} else if inDoubt {
+		if !f.studied && r.scanner != nil {
+			study(r.scanner, f, parse)
 		}
+		parsed, _, err = parse(cell, f.habit)
 	}
-	parsed, proved, err := parse(cell, f.habit)
 	f.habit |= proved
 	if err != nil {
 		r.Fail(column, "%.60q %v", cell, err)
@@ -173,10 +170,10 @@ func study[T any](s *scanner, f *field, parse parser[T]) {
 }
 
 func (f *field) cell(cells []string) string {
-	if f.places == nil || f.places[0] >= len(cells) {
+	if len(f.places) == 0 || f.places[0] >= len(cells) {
 		return ""
 	}
-	return unescape(cells[f.places[0]])
+	return cells[f.places[0]]
 }
 
 func missing(cell string) bool {

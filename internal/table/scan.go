@@ -79,7 +79,7 @@ func (s *scanner) cutRow() int {
 	for rest := s.text; ; rest = rest[1:] {
 		var cell string
 		cell, rest = s.cutCell(rest)
-		s.cells = append(s.cells, cell)
+		s.cells = append(s.cells, unescape(cell))
 		switch {
 		case rest == "":
 			return len(s.text)

@@ -24,7 +24,7 @@ import (
 type Reader struct {
 	scanner *scanner
 	header  header
-	fields  map[string]*field
+	fields  fields
 	width   int // the most cells that a row may have
 }
 
@@ -35,7 +35,14 @@ type field struct {
 	percent bool  // its heading says that its values are percentages
 	habit   habit // what its cells have shown of how they are written
 	studied bool  // habit covers the rows ahead too
+
+	// In a Form.
+	folded []string // its names
+	rank   int      // which of them gave the current value
+	exact  bool     // that value is a number as programs write it
 }
+
+type fields map[string]*field
 
 // Open reads as far as the header, which must name every required column. Other columns are ignored.
 func Open(r io.Reader, columns ...Column) (*Reader, error) {
@@ -79,7 +86,7 @@ func open(r io.Reader, columns []Column, headerless bool) (*Reader, error) {
 		}
 	}
 
-	t := &Reader{scanner: s, header: h, fields: map[string]*field{}, width: len(h.cells)}
+	t := &Reader{scanner: s, header: h, fields: fields{}, width: len(h.cells)}
 	for i, column := range columns {
 		f := &field{Column: column, places: h.places[i]}
 		f.percent = f.places != nil && strings.Contains(h.cells[f.places[0]], "%")
@@ -94,7 +101,7 @@ func open(r io.Reader, columns []Column, headerless bool) (*Reader, error) {
 
 // Has reports whether the table has a column.
 func (t *Reader) Has(column string) bool {
-	return t.field(column).places != nil
+	return t.fields.get(column).places != nil
 }
 
 // Rows yields each row that is not empty, once; a Row is valid until the next. An error means that
@@ -112,8 +119,8 @@ func (t *Reader) Rows() iter.Seq2[*Row, error] {
 			if slices.Equal(s.cells, t.header.cells) {
 				continue // files that were joined end to end repeat their header
 			}
-			*row = Row{Line: s.line, table: t, cells: s.cells}
-			row.checkShape()
+			*row = Row{Line: s.line, fields: t.fields, cells: s.cells, scanner: s}
+			t.checkShape(row)
 			if !yield(row, nil) {
 				return
 			}
@@ -121,8 +128,19 @@ func (t *Reader) Rows() iter.Seq2[*Row, error] {
 	}
 }
 
-func (t *Reader) field(column string) *field {
-	f, ok := t.fields[column]
+func (t *Reader) checkShape(r *Row) {
+	switch have, want := len(r.cells), len(t.header.cells); {
+	case t.scanner.unclosed:
+		r.Fail("", "a quote is opened and never closed")
+	case have > want && (have > t.width || !blank(r.cells[want:])):
+		r.Fail("", "the row has %d cells and the table %d columns; put quotes around a cell that holds %q", have, want, t.header.delimiter)
+	case have == 1 && want > 1:
+		r.Fail("", "the row has one cell, %.60q, and the table %d columns separated by %q", r.cells[0], want, t.header.delimiter)
+	}
+}
+
+func (all fields) get(column string) *field {
+	f, ok := all[column]
 	if !ok {
 		panic("table: the reader was not opened with a column " + column)
 	}

@@ -18,6 +18,12 @@ var (
 	weekday = regexp.MustCompile(`^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,?\s+`)
 )
 
+// ParseTime reads a time as Row.Time does, with no column to settle a doubt.
+func ParseTime(text string) (time.Time, error) {
+	t, _, err := parseTime(strings.TrimSpace(text), 0)
+	return t, err
+}
+
 func parseTime(cell string, known habit) (time.Time, habit, error) {
 	layout := time.RFC3339
 	if len(cell) == len(time.DateOnly) {
