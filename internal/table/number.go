@@ -119,7 +119,7 @@ func parseCount(cell string, known habit) (int64, habit, error) {
 		if !strings.HasSuffix(cell, ".000") {
 			proved = wholeNumbers
 		}
-		if (known|proved)&wholeNumbers != 0 {
+		if known&wholeNumbers != 0 {
 			value, _, err = parseDecimal(cell, thousandsHabit(cell))
 		}
 	}

@@ -144,6 +144,7 @@ func read[T any](r *Row, column string, parse parser[T]) (value T) {
 		return value
 	}
 	parsed, proved, err := parse(cell, 0)
+	f.habit |= proved
 	if _, inDoubt := errors.AsType[ambiguity](err); inDoubt && f.exact {
 		parsed, _, err = parse(cell, decimalPoint)
 	} else if inDoubt {
@@ -152,7 +153,6 @@ func read[T any](r *Row, column string, parse parser[T]) (value T) {
 		}
 		parsed, _, err = parse(cell, f.habit)
 	}
-	f.habit |= proved
 	if err != nil {
 		r.Fail(column, "%.60q %v", cell, err)
 		return value

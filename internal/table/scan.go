@@ -17,12 +17,14 @@ type scanner struct {
 	source    io.Reader // nil once it is drained
 	text      string    // what is read and not yet cut: at least MaxRow bytes while there is a source
 	delimiter byte
+	width     int // how many columns there are, once that is known
 	lines     int // line breaks before text
 
 	// The current row.
 	line     int
 	cells    []string
 	unclosed bool // it opens a quote that it does not close
+	noTabs   bool // it is cut as if no cell held a tab
 }
 
 // ahead returns a scanner over the text that s has read but not cut, leaving s as it is.
@@ -31,7 +33,7 @@ func (s *scanner) ahead(delimiter byte) *scanner {
 	if s.source != nil {
 		text = text[:strings.LastIndexAny(text, "\r\n")+1]
 	}
-	return &scanner{text: text, delimiter: delimiter, lines: s.lines}
+	return &scanner{text: text, delimiter: delimiter, width: s.width, lines: s.lines}
 }
 
 func (s *scanner) fill() error {
@@ -61,7 +63,13 @@ func (s *scanner) next() error {
 		if s.text == "" {
 			return io.EOF
 		}
-		size := s.cutRow()
+		// Tab-separated feeds quote nothing but are full of inch marks, so there quotes enclose a tab
+		// only if the row would otherwise be too wide.
+		s.line = s.lines + 1
+		size := s.cutRow(s.delimiter == '\t')
+		if s.noTabs && s.width > 0 && len(s.cells) > s.width {
+			size = s.cutRow(false)
+		}
 		if size >= MaxRow {
 			return fault.New(fault.TooLarge, "", "line %d: a row must be shorter than %d bytes", s.line, MaxRow)
 		}
@@ -73,9 +81,8 @@ func (s *scanner) next() error {
 }
 
 // cutRow reads the row at the start of the text, and returns its size.
-func (s *scanner) cutRow() int {
-	s.lines++
-	s.line, s.cells, s.unclosed = s.lines, s.cells[:0], false
+func (s *scanner) cutRow(noTabs bool) int {
+	s.lines, s.cells, s.unclosed, s.noTabs = s.line, s.cells[:0], false, noTabs
 	for rest := s.text; ; rest = rest[1:] {
 		var cell string
 		cell, rest = s.cutCell(rest)
@@ -114,7 +121,7 @@ func (s *scanner) cutQuoted(text string) (cell, rest string, ok bool) {
 	for rest = text; !closed; {
 		var found bool
 		if _, rest, found = strings.Cut(rest, `"`); !found {
-			s.unclosed = s.delimiter != '\t'
+			s.unclosed = !s.noTabs
 			return "", "", false
 		}
 		rest, found = strings.CutPrefix(rest, `"`)
@@ -123,8 +130,7 @@ func (s *scanner) cutQuoted(text string) (cell, rest string, ok bool) {
 	cell, rest = text[:len(text)-len(rest)-1], strings.TrimLeft(rest, " ")
 	breaks := strings.Count(cell, "\n") + strings.Count(cell, "\r") - strings.Count(cell, "\r\n")
 	ok = rest == "" || s.endsCell(rest[0])
-	if s.delimiter == '\t' {
-		// Tab-separated feeds quote nothing and hold no tabs, but are full of inch marks.
+	if s.noTabs {
 		ok = ok && !strings.Contains(cell, "\t")
 	} else if !ok && breaks > 0 {
 		s.unclosed = true

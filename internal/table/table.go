@@ -25,7 +25,6 @@ type Reader struct {
 	scanner *scanner
 	header  header
 	fields  fields
-	width   int // the most cells that a row may have
 }
 
 // A field is a wanted column, as this table has it.
@@ -86,15 +85,16 @@ func open(r io.Reader, columns []Column, headerless bool) (*Reader, error) {
 		}
 	}
 
-	t := &Reader{scanner: s, header: h, fields: fields{}, width: len(h.cells)}
+	t := &Reader{scanner: s, header: h, fields: fields{}}
 	for i, column := range columns {
 		f := &field{Column: column, places: h.places[i]}
 		f.percent = f.places != nil && strings.Contains(h.cells[f.places[0]], "%")
 		t.fields[column.Name] = f
 	}
 	// Some programs end every row but the header with a delimiter.
+	s.width = len(h.cells)
 	if first := s.ahead(h.delimiter); first.next() == nil {
-		t.width = max(t.width, len(first.cells))
+		s.width = max(s.width, len(first.cells))
 	}
 	return t, nil
 }
@@ -132,11 +132,20 @@ func (t *Reader) checkShape(r *Row) {
 	switch have, want := len(r.cells), len(t.header.cells); {
 	case t.scanner.unclosed:
 		r.Fail("", "a quote is opened and never closed")
-	case have > want && (have > t.width || !blank(r.cells[want:])):
+	case have > want && (have > t.scanner.width || !blank(r.cells[want:])):
 		r.Fail("", "the row has %d cells and the table %d columns; put quotes around a cell that holds %q", have, want, t.header.delimiter)
 	case have == 1 && want > 1:
 		r.Fail("", "the row has one cell, %.60q, and the table %d columns separated by %q", r.cells[0], want, t.header.delimiter)
+	case isTotals(r.cells) && strings.TrimLeft(t.scanner.text, delimiters+" \r\n") == "":
+		r.Fail("", "the last row holds totals; remove it")
 	}
+}
+
+func isTotals(cells []string) bool {
+	labelled := slices.ContainsFunc([]string{"total", "totals", "total:", "grand total", "sum"}, func(label string) bool {
+		return strings.EqualFold(label, cells[0])
+	})
+	return labelled && slices.Contains(cells, "")
 }
 
 func (all fields) get(column string) *field {

@@ -72,7 +72,7 @@ func Open(r io.Reader) (*Feed, error) {
 		}
 		r = &gzipReader{r: unzipped}
 	}
-	text := bufio.NewReaderSize(table.UTF8(r), headSize)
+	text := bufio.NewReaderSize(fullReader{table.UTF8(r)}, headSize)
 	head, err := text.Peek(headSize)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
@@ -126,6 +126,17 @@ func rows[T any](f *Feed, want Content, read func(record) T) iter.Seq2[Row[T], e
 			}
 		}
 	}
+}
+
+// A fullReader fills each buffer that it is given. A bufio.Scanner starts its search anew after each
+// read, so short reads would make a long row take quadratic time.
+type fullReader struct{ r io.Reader }
+
+func (f fullReader) Read(p []byte) (n int, err error) {
+	for more := 0; n < len(p) && err == nil; n += more {
+		more, err = f.r.Read(p[n:])
+	}
+	return n, err
 }
 
 // A gzipReader bounds a gzipped file, and makes faults of its damage.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -42,7 +41,11 @@ func openJSON(r io.Reader, head []byte) *Feed {
 	f.records = func(yield func(record, error) bool) {
 		reader := objectReader{form: table.NewForm(f.Content.columns()...)}
 		for o, err := range objects(r) {
-			if !yield(reader.read(o), err) {
+			row := reader.read(o)
+			if reader.hasList && !row.Has(productID) {
+				row.Fail(productID, "is missing; if this object holds the rows, name their list %s or %s", Products, Counts)
+			}
+			if !yield(row, err) {
 				return
 			}
 		}
@@ -55,7 +58,8 @@ func jsonLayout(head []byte) func(io.Reader) iter.Seq2[object, error] {
 	head = bytes.TrimSpace(head)
 	dec := jsontext.NewDecoder(bytes.NewBuffer(head), lenient...)
 	isList, err := enterList(dec)
-	if isList || err == nil && bytes.ContainsRune(head[:dec.InputOffset()], '\n') {
+	firstLine, _, _ := bytes.Cut(head, []byte("\n"))
+	if isList || string(bytes.TrimSpace(firstLine)) == "{" || err == nil && dec.InputOffset() > int64(len(firstLine)) {
 		return func(r io.Reader) iter.Seq2[object, error] { return jsonValues(r, isList) }
 	}
 	return jsonLines
@@ -102,146 +106,82 @@ func jsonLines(r io.Reader) iter.Seq2[object, error] {
 // jsonValues yields the elements of each list in r, or else the values that follow each other in it.
 func jsonValues(r io.Reader, inLists bool) iter.Seq2[object, error] {
 	return func(yield func(object, error) bool) {
-		source := &meter{r: r}
-		dec := jsontext.NewDecoder(source, lenient...)
-		line := func() int { return 1 + source.lines - countLines(dec.UnreadBuffer()) }
+		s := &jsonStream{r: r}
+		s.dec = jsontext.NewDecoder(s, lenient...)
 		for {
-			source.sinceRow = 0
-			text, err := nextValue(dec, inLists)
-			if err == nil {
-				if !yield(object{line() - countLines(text), text}, nil) {
-					return
+			text, err := s.next(inLists)
+			if err != nil {
+				if err = s.explain(err); err != nil {
+					yield(object{}, err)
 				}
-				continue
+				return
 			}
-			if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-				unread := dec.UnreadBuffer()
-				good := min(max(syntax.ByteOffset-dec.InputOffset(), 0), int64(len(unread)))
-				err = fault.New(fault.Invalid, "", "line %d: the JSON is broken: %v", line()+countLines(unread[:good]), syntax.Err)
-			} else if errors.Is(err, errNoList) {
-				err = fault.New(fault.Invalid, "", "line %d: a value after the list is not another list", line())
-			} else if errors.Is(err, errOverrun) {
-				err = tooLong(line(), maxObject)
+			if !yield(object{s.line() - countLines(text), text}, nil) {
+				return
 			}
-			if !errors.Is(err, io.EOF) {
-				yield(object{}, err)
-			}
-			return
 		}
 	}
 }
 
-var (
-	errNoList  = errors.New("not a list")
-	errOverrun = errors.New("too much for one row")
-)
+// A jsonStream is a decoder that knows its line, and does not buffer without bound.
+type jsonStream struct {
+	r        io.Reader
+	dec      *jsontext.Decoder
+	lines    int   // line breaks given to dec
+	sinceRow int   // bytes given to dec since the last row
+	err      error // of r, which dec would pass off as bad syntax
+}
 
-func nextValue(dec *jsontext.Decoder, inLists bool) (jsontext.Value, error) {
-	for inLists && (dec.StackDepth() == 0 || dec.PeekKind() == ']') {
-		for dec.StackDepth() > 0 {
-			if _, err := dec.ReadToken(); err != nil {
+func (s *jsonStream) Read(p []byte) (n int, err error) {
+	if s.sinceRow > maxObject {
+		return 0, io.ErrShortBuffer
+	}
+	n, s.err = s.r.Read(p[:min(len(p), 4096)]) // line counts what is unread for each row, so keep that short
+	s.lines, s.sinceRow = s.lines+countLines(p[:n]), s.sinceRow+n
+	return n, s.err
+}
+
+func (s *jsonStream) line() int { return 1 + s.lines - countLines(s.dec.UnreadBuffer()) }
+
+func (s *jsonStream) next(inLists bool) (jsontext.Value, error) {
+	s.sinceRow = 0
+	for inLists && (s.dec.StackDepth() == 0 || s.dec.PeekKind() == ']') {
+		for s.dec.StackDepth() > 0 {
+			if _, err := s.dec.ReadToken(); err != nil {
 				return nil, err
 			}
 		}
-		if found, err := enterList(dec); err != nil {
+		if found, err := enterList(s.dec); err != nil {
 			return nil, err
 		} else if !found {
-			return nil, errNoList
+			return nil, fault.New(fault.Invalid, "", "line %d: what follows the list is not another list", s.line())
 		}
 	}
-	return dec.ReadValue()
+	return s.dec.ReadValue()
 }
 
-// A meter counts the lines that a decoder takes, and stops it from buffering without bound.
-type meter struct {
-	r        io.Reader
-	lines    int
-	sinceRow int
-}
-
-func (m *meter) Read(p []byte) (int, error) {
-	if m.sinceRow > maxObject {
-		return 0, errOverrun
+// explain returns why the stream ended, or nil if it was whole.
+func (s *jsonStream) explain(err error) error {
+	syntax, broken := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case s.sinceRow > maxObject:
+		return tooLong(s.line(), maxObject)
+	case s.err != nil && !errors.Is(s.err, io.EOF):
+		return s.err
+	case broken:
+		unread := s.dec.UnreadBuffer()
+		good := min(max(syntax.ByteOffset-s.dec.InputOffset(), 0), int64(len(unread)))
+		return fault.New(fault.Invalid, "", "line %d: the JSON is broken: %v", s.line()+countLines(unread[:good]), syntax.Err)
+	case errors.Is(err, io.EOF):
+		return nil
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return fault.New(fault.Invalid, "", "line %d: the JSON is broken: %v", s.line(), err)
 	}
-	n, err := m.r.Read(p[:min(len(p), 4096)]) // the unread lines are counted anew for each row
-	m.lines, m.sinceRow = m.lines+countLines(p[:n]), m.sinceRow+n
-	return n, err
+	return err
 }
 
 func countLines(text []byte) int { return bytes.Count(text, []byte{'\n'}) }
 
 func tooLong(line, limit int) error {
 	return fault.New(fault.TooLarge, "", "line %d: a row must be shorter than %d bytes", line, limit)
-}
-
-// An objectReader makes records of objects.
-type objectReader struct {
-	form *table.Form
-	text bytes.Buffer
-	dec  jsontext.Decoder
-	name []byte
-}
-
-func (o *objectReader) read(object object) record {
-	r := record{Row: o.form.Start(object.line)}
-	o.text = *bytes.NewBuffer(object.text)
-	o.dec.Reset(&o.text, lenient...)
-	if !utf8.Valid(object.text) {
-		r.Fail("", "the row is not UTF-8; save the file as UTF-8")
-	}
-	if o.dec.PeekKind() != '{' {
-		r.Fail("", "the row is not a JSON object")
-		return r
-	}
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](o.members(&r)); ok {
-		r.Fail("", "the JSON is broken: %v", syntax.Err)
-	} else if rest := object.text[o.dec.InputOffset():]; len(rest) > 0 && string(rest) != "," {
-		r.Fail("", "the line goes on after its object")
-	}
-	return r
-}
-
-func (o *objectReader) members(r *record) error {
-	_, err := o.dec.ReadToken()
-	for err == nil && o.dec.PeekKind() != '}' {
-		var quoted jsontext.Value
-		if quoted, err = o.dec.ReadValue(); err != nil {
-			return err
-		}
-		o.name, _ = jsontext.AppendUnquote(o.name[:0], quoted) // it is a string, and its UTF-8 was checked
-		switch {
-		case bytes.EqualFold(o.name, []byte("creatives")):
-			quoted, err = o.dec.ReadValue()
-			r.creatives = quoted.Clone()
-		case o.form.Wants(o.name):
-			err = o.values(r)
-		default:
-			err = o.dec.SkipValue()
-		}
-	}
-	if err == nil {
-		_, err = o.dec.ReadToken()
-	}
-	return err
-}
-
-// values sets the current member's value, or each in its array.
-func (o *objectReader) values(r *record) error {
-	for {
-		token, err := o.dec.ReadToken()
-		if err != nil {
-			return err
-		}
-		switch token.Kind() {
-		case '"', 't', 'f':
-			o.form.Set(o.name, token.String())
-		case '0':
-			o.form.SetNumber(o.name, token.String())
-		case '{':
-			r.Fail(string(o.name), "is an object; it must be text or a number")
-		}
-		if o.dec.StackDepth() == 1 {
-			return nil
-		}
-	}
 }

@@ -97,7 +97,7 @@ func (r record) text(column string) *string {
 func (r record) price(column string) api.Price {
 	var usual string
 	if r.Has(currency) {
-		usual = strings.ToUpper(r.Text(currency))
+		usual = strings.ToUpper(strings.TrimSpace(r.Text(currency)))
 		if len(usual) != 3 || strings.Trim(usual, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" {
 			r.Fail(currency, "%.60q is not a code such as USD", usual)
 		}
