@@ -75,7 +75,7 @@ const MarksPerSet = 1 << 16
 type Increment struct {
 	Tally   Key
 	Counter string
-	By      int64     // positive
+	By      int64     // positive; a counter stays below 2⁵³
 	Limit   int64     // if not zero, the most that the counter may reach
 	Expires time.Time // of the whole tally, and always the same for it; zero for never
 	Quiet   bool      // keeps the increment out of the change feed
@@ -105,9 +105,29 @@ type Cursor string
 
 // Changes is a stretch of the change feed.
 type Changes struct {
-	Keys []Key // records and tallies that were written, added to or deleted; may repeat
+	Keys []Key // records and tallies that were written, added to or deleted; may hold more
 	Next Cursor
 	Gap  bool // the feed does not reach back to the cursor, so anything may have changed
+}
+
+// Class tells the three name spaces apart. Its values are part of the stored formats.
+type Class byte
+
+// The classes of item.
+const (
+	RecordClass Class = 'r'
+	TallyClass  Class = 't'
+	MarksClass  Class = 'm'
+)
+
+// Item is a record, a tally or a set of marks, in a form that every store can dump and load.
+type Item struct {
+	Class   Class
+	Key     Key       // of a set of marks, only ID and Shard
+	Expires time.Time // zero for never
+	Version int64     // of a record
+	Value   []byte    // a record's value, or a set's bits, from the high bit of the first byte
+	Tally   Tally
 }
 
 // Store keeps the gateway's state. It is safe for concurrent use. A write that returned no error
@@ -139,6 +159,15 @@ type Store interface {
 	// Changes returns, without waiting, everything that changed after a cursor, through any
 	// replica. For "" it returns only the present place.
 	Changes(ctx context.Context, after Cursor) (Changes, error)
+
+	// Dump visits every item, in no order and perhaps twice, until visit returns an error. Each
+	// shard is shown as it was at one moment, however much is written meanwhile, so its marks
+	// agree with its tallies.
+	Dump(ctx context.Context, visit func(Item) error) error
+
+	// Load stores items in place of any of the same class and key. It is quiet, and meant for a
+	// store that nobody is serving from.
+	Load(ctx context.Context, items []Item) error
 
 	// Close waits for writes in progress, and releases the store.
 	Close() error
