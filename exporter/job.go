@@ -9,7 +9,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
@@ -104,7 +106,12 @@ func (j *Job) Run(ctx context.Context, module string, settings any, launch Launc
 		args = slices.Concat(args, []string{"-m", "torch.distributed.run"}, launch.Torchrun)
 	}
 	cmd := command(ctx, log, append(args, "-m", "vitrine_exporter", j.dir)...)
-	cmd.Env = append(os.Environ(), "PYTHONSAFEPATH=1", "PYTHONPATH="+code+string(os.PathListSeparator)+os.Getenv("PYTHONPATH"))
+	path := append([]string{code}, filepath.SplitList(os.Getenv("PYTHONPATH"))...)
+	cmd.Env = append(os.Environ(), "PYTHONSAFEPATH=1", "PYTHONPATH="+strings.Join(path, string(os.PathListSeparator)))
+	if len(launch.Torchrun) == 0 && os.Getenv("OMP_NUM_THREADS") == "" {
+		// PyTorch counts the host's cores, where Go also heeds a container's quota.
+		cmd.Env = append(cmd.Env, fmt.Sprint("OMP_NUM_THREADS=", runtime.GOMAXPROCS(0)))
+	}
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("training stopped, and the same command will resume it: %w", cmp.Or(ctx.Err(), err))
 	}

@@ -8,6 +8,7 @@ import (
 )
 
 type trainCommand struct {
+	Conna trainConnaCommand `cmd:"" help:"Train a model that composes bundles."`
 }
 
 // trainFlags are the flags that training any model takes.

@@ -1,1 +1,1 @@
-"""Conna."""
+"""Conna: Wei et al., Towards Personalized Bundle Creative Generation…, SIGIR 2022."""

@@ -1,0 +1,178 @@
+"""Writes the Transformer as an ONNX graph, node by node, in the fused operators that ONNX Runtime runs best.
+
+Activations are kept as [B·T, d] matrices, and take their three-dimensional shape only for attention.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor, nn
+
+from .network import Attention, Layer, Transformer
+
+FUSED = "com.microsoft"
+Ranges = dict[nn.Module, tuple[float, float]]
+
+
+class Graph:
+    """The floating-point graph. In half precision it takes a mask, so that a GPU's batches can be padded."""
+
+    def __init__(self, network: Transformer, half: bool = False) -> None:
+        self.network, self.shape, self.half = network, network.shape, half
+        self.dtype = np.float16 if half else np.float32
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def build(self) -> onnx.ModelProto:
+        d, slots, signal_count = self.shape.dim, sum(self.shape.slots), self.shape.signals
+        tokens, signals = self.cast("tokens", self.dtype), self.cast("signals", self.dtype)
+        mask = "present" if self.half else ""
+        self.by_token = self.op("Concat", self.op("Shape", tokens, end=2), self.integers(-1), axis=0)
+        self.by_slot = self.op("Concat", self.op("Shape", tokens, end=1), self.integers(slots, -1), axis=0)
+
+        x = self.op("Add", tokens, self.op("MatMul", signals, self.floats(self.network.signals.weight.T)))
+        x = self.flat(x)
+        for layer in self.network.encoder:
+            x = self.feed_forward(layer, self.attend(layer.attention, x, self.by_token, None, mask))
+        memory = self.norm(x)
+
+        each_row = self.op("Concat", self.op("Shape", tokens, end=1), self.integers(1), axis=0)
+        x = self.op("Tile", self.floats(self.network.triggers()), each_row)
+        for layer in self.network.decoder:
+            x = self.attend(layer.attention, x, self.by_slot, None, "")
+            x = self.feed_forward(layer, self.attend(layer.cross, x, self.by_slot, memory, mask))
+        x = self.norm(x)
+
+        queries = self.op("Reshape", self.linear(self.network.query, x), self.by_slot)
+        pointers = self.op("Reshape", self.linear(self.network.pointer, x), self.by_slot)
+        keys = self.op("Concat", self.op("Reshape", memory, self.by_token), signals, axis=2)
+        boosts = self.op("FusedMatMul", pointers, keys, transB=1, domain=FUSED)
+        for name, value in (("queries", queries), ("boosts", boosts)):
+            self.nodes.append(helper.make_node("Identity", [self.cast(value, np.float32)], [name]))
+
+        declare = helper.make_tensor_value_info
+        inputs = [
+            declare("tokens", TensorProto.FLOAT, ["B", "T", d]),
+            declare("signals", TensorProto.FLOAT, ["B", "T", signal_count]),
+            *([declare(mask, TensorProto.INT32, ["B", "T"])] if mask else []),
+        ]
+        outputs = [
+            declare("queries", TensorProto.FLOAT, ["B", slots, d]),
+            declare("boosts", TensorProto.FLOAT, ["B", slots, "T"]),
+        ]
+        graph = helper.make_graph(self.nodes, "conna", inputs, outputs, self.constants)
+        opsets = [helper.make_opsetid("", 21), helper.make_opsetid(FUSED, 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+
+    def attend(self, attention: Attention, x: str, by_row: str, memory: str | None, mask: str) -> str:
+        y = self.norm(x)
+        q = self.op("Reshape", self.linear(attention.query, y), by_row)
+        k, v = (
+            self.op("Reshape", self.linear(part, memory or y), self.by_token if memory else by_row)
+            for part in (attention.key, attention.value)
+        )
+        mixed = self.op("MultiHeadAttention", q, k, v, "", mask, num_heads=attention.heads, domain=FUSED)
+        return self.op("Add", x, self.linear(attention.out, self.flat(mixed)))
+
+    def feed_forward(self, layer: Layer, x: str) -> str:
+        hidden = self.op("Relu", self.linear(layer.up, self.norm(x)))
+        return self.op("Add", x, self.linear(layer.down, hidden))
+
+    def linear(self, linear: nn.Linear, x: str) -> str:
+        return self.op("Gemm", x, self.floats(linear.weight.T), self.floats(linear.bias))
+
+    def norm(self, x: str) -> str:
+        return self.op("LayerNormalization", x, self.floats(torch.ones(self.shape.dim)))
+
+    def flat(self, x: str) -> str:
+        return self.op("Reshape", x, self.integers(-1, self.shape.dim))
+
+    def cast(self, x: str, dtype: Any) -> str:
+        return self.op("Cast", x, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype))) if self.half else x
+
+    def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
+        name = f"{kind}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, inputs, [name], **attributes))
+        return name
+
+    def floats(self, value: Tensor) -> str:
+        return self.constant(value.detach().numpy().astype(self.dtype))
+
+    def integers(self, *values: int) -> str:
+        return self.constant(np.array(values, np.int64))
+
+    def constant(self, value: NDArray[Any] | np.generic) -> str:
+        name = f"c{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+
+class Int8Graph(Graph):
+    """Every linear map multiplies integers, with a scale for each column of weights.
+
+    The activations' scales are fixed here, so that a shopper's result cannot depend on the rest of a batch.
+    Weights keep to ±63, so that a processor without VNNI, which adds pairs of products in 16 bits, gives the
+    same result.
+    """
+
+    def __init__(self, network: Transformer, ranges: Ranges) -> None:
+        super().__init__(network)
+        self.ranges = ranges
+        self.quantised: dict[str, str] = {}
+
+    def linear(self, linear: nn.Linear, x: str) -> str:
+        return self.multiply(linear, self.quantise(linear, x))
+
+    def feed_forward(self, layer: Layer, x: str) -> str:
+        # The hidden layer stays in integers. Its range starts at 0, so clamping to it is the ReLU.
+        hidden = self.multiply(layer.up, self.quantise(layer.up, self.norm(x)), *self.grid(layer.down))
+        return self.op("Add", x, self.multiply(layer.down, hidden))
+
+    def quantise(self, linear: nn.Linear, x: str) -> str:
+        if x not in self.quantised:
+            self.quantised[x] = self.op("QuantizeLinear", x, *self.grid(linear))
+        return self.quantised[x]
+
+    def multiply(self, linear: nn.Linear, x: str, *output_grid: str) -> str:
+        weight, bias = linear.weight.detach().numpy().T, linear.bias.detach().numpy()
+        scales = np.maximum(np.abs(weight).max(0), 1e-4) / 63
+        return self.op(
+            "QGemm",
+            x,
+            *self.grid(linear),
+            self.constant(np.rint(weight / scales).astype(np.int8)),
+            self.constant(scales),
+            self.constant(np.zeros(len(scales), np.int8)),
+            self.constant(np.rint(bias / (scales * self.step(linear))).astype(np.int32)),
+            *output_grid,
+            domain=FUSED,
+        )
+
+    def step(self, linear: nn.Linear) -> float:
+        low, high = self.ranges[linear]
+        return max(high - low, 0.01) / 255
+
+    def grid(self, linear: nn.Linear) -> tuple[str, str]:
+        """The scale and zero point of a linear map's input."""
+        zero = round(-self.ranges[linear][0] / self.step(linear))
+        return self.constant(np.float32(self.step(linear))), self.constant(np.uint8(zero))
+
+
+def calibrate(network: Transformer, run: Callable[[], object]) -> Ranges:
+    """The range of every linear map's input, zero included, while `run` exercises the network."""
+    ranges: Ranges = {}
+
+    def observe(linear: nn.Module, inputs: tuple[Tensor]) -> None:
+        low, high = ranges.get(linear, (0.0, 0.0))
+        ranges[linear] = min(low, inputs[0].min().item()), max(high, inputs[0].max().item())
+
+    hooks = [m.register_forward_pre_hook(observe) for m in network.modules() if isinstance(m, nn.Linear)]
+    run()
+    for hook in hooks:
+        hook.remove()
+    return ranges

@@ -1,0 +1,208 @@
+package conna
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"vitrine/runtime/conna/internal/vocab"
+	"vitrine/runtime/onnx"
+)
+
+// Request asks for one shopper's ranking. Its slices are only read, but may be until the run ends, which
+// is after Rank returns if its context ends first.
+type Request struct {
+	Shelf   *Shelf
+	User    string   // may be empty or unknown
+	History []string // product ids, oldest first; those on neither the shelf nor the vocabulary are skipped
+	// Eligible says which of the shelf's products may be chosen. Nil allows all.
+	Eligible []bool
+	K        int // how many products to return for each slot
+}
+
+// Candidate is a product, slogan or template for one slot.
+type Candidate struct {
+	Index int     // in the slice that the Shelf was made from
+	Score float32 // the slot's log-probability for it; of products, among the best few dozen and the history
+}
+
+// Ranking holds each slot's candidates, best first: K eligible products, or as many as there are, and every
+// slogan and template. Slogans and Templates are empty if the model has no such slots.
+type Ranking struct {
+	Items     [][]Candidate
+	Slogans   [][]Candidate
+	Templates []Candidate
+}
+
+// Rank runs the model for one shopper, in a batch with concurrent calls, on which the result does not
+// depend. When too many wait, it fails with fault.Unavailable.
+func (m *Model) Rank(ctx context.Context, r Request) (Ranking, error) {
+	switch {
+	case r.Shelf == nil || r.Shelf.model != m:
+		return Ranking{}, errors.New("conna: the shelf was not made by this model")
+	case r.Eligible != nil && len(r.Eligible) != len(r.Shelf.products):
+		return Ranking{}, fmt.Errorf("conna: eligibility for %d products, on a shelf of %d", len(r.Eligible), len(r.Shelf.products))
+	case r.K < 1:
+		return Ranking{}, fmt.Errorf("conna: K is %d", r.K)
+	}
+	return m.batcher.Do(ctx, r)
+}
+
+// shopper is a request on its way through a batch. Its tokens are the history, the user, and the shelf's.
+type shopper struct {
+	Request
+	history []clicked
+	tokens  int
+	ranking *Ranking
+}
+
+// clicked is an item of a history.
+type clicked struct {
+	row     row
+	signals [vocab.Signals]float32
+	index   int // on the shelf, or -1
+}
+
+// buffers holds a run's tensors, for the next run to reuse.
+type buffers struct {
+	tokens, signals, queries, boosts []float32
+	present                          []int32
+}
+
+func (m *Model) rankBatch(requests []Request) ([]Ranking, error) {
+	rankings := make([]Ranking, len(requests))
+	runs := map[int][]shopper{}
+	for i, r := range requests {
+		s := shopper{Request: r, history: m.recall(r), ranking: &rankings[i]}
+		s.tokens = len(s.history) + 1 + len(r.Shelf.tokens)/m.network.Dim
+		run := s.tokens
+		if m.padded {
+			run = 0
+		}
+		runs[run] = append(runs[run], s)
+	}
+	for _, shoppers := range runs {
+		if err := m.run(shoppers); err != nil {
+			return nil, err
+		}
+	}
+	return rankings, nil
+}
+
+func (m *Model) recall(r Request) []clicked {
+	seen := m.vocabulary.History(r.History, nil)
+	history := make([]clicked, 0, len(seen))
+	for _, s := range seen {
+		if index, ok := r.Shelf.index[s.ID]; ok {
+			history = append(history, clicked{r.Shelf.products[index], s.Signals, index})
+		} else if s.Row != vocab.Unknown {
+			history = append(history, clicked{m.tables.items.row(s.Row), s.Signals, -1})
+		}
+	}
+	return history
+}
+
+func (m *Model) run(shoppers []shopper) error {
+	b := m.buffers.Get().(*buffers)
+	defer m.buffers.Put(b)
+	size, slots := len(shoppers), m.Slots().Total()
+	length := slices.MaxFunc(shoppers, func(a, b shopper) int { return a.tokens - b.tokens }).tokens
+
+	b.tokens, b.signals, b.present = b.tokens[:0], b.signals[:0], b.present[:0]
+	for i, s := range shoppers {
+		for _, c := range s.history {
+			b.tokens = m.appendToken(b.tokens, itemType, c.row)
+			b.signals = append(b.signals, c.signals[:]...)
+		}
+		b.tokens = m.appendToken(b.tokens, userType, m.tables.users.row(m.vocabulary.Users.Row(s.User)))
+		b.tokens = append(b.tokens, s.Shelf.tokens...)
+		for range s.tokens {
+			b.present = append(b.present, 1)
+		}
+		end := (i + 1) * length
+		b.tokens, b.signals, b.present = pad(b.tokens, end*m.network.Dim), pad(b.signals, end*vocab.Signals), pad(b.present, end)
+	}
+	b.queries, b.boosts = pad(b.queries[:0], size*slots*m.network.Dim), pad(b.boosts[:0], size*slots*length)
+
+	inputs := []onnx.Tensor{onnx.NewTensor(b.tokens, size, length, m.network.Dim), onnx.NewTensor(b.signals, size, length, vocab.Signals)}
+	if m.padded {
+		inputs = append(inputs, onnx.NewTensor(b.present, size, length))
+	}
+	outputs := []onnx.Tensor{onnx.NewTensor(b.queries, size, slots, m.network.Dim), onnx.NewTensor(b.boosts, size, slots, length)}
+	if err := m.session.Run(inputs, outputs); err != nil {
+		return err
+	}
+
+	queries, boosts := slices.Collect(slices.Chunk(b.queries, m.network.Dim)), slices.Collect(slices.Chunk(b.boosts, length))
+	for i, s := range shoppers {
+		*s.ranking = s.rank(m.Slots(), queries[i*slots:][:slots], boosts[i*slots:][:slots])
+	}
+	return nil
+}
+
+// pad extends s with zeros to length n.
+func pad[T any](s []T, n int) []T { return append(s, make([]T, n-len(s))...) }
+
+// rank scores the shelf with each slot's query. The sketch shortlists the products outside the history,
+// and the shortlist and the history are then scored exactly.
+func (s shopper) rank(slots Slots, queries, boosts [][]float32) Ranking {
+	// The sketch errs by about a tenth of the logits' deviation, which this much room absorbs.
+	k := min(s.K, len(s.Shelf.products))
+	room := k + k/2 + 32
+	own := make([]int, len(s.history))
+	for t, c := range s.history {
+		own[t] = c.index
+	}
+
+	r := Ranking{Items: s.Shelf.sketch.shortlists(queries[:slots.Items], room, s.Eligible, own)}
+	for slot, candidates := range r.Items {
+		for i, c := range candidates {
+			candidates[i].Score = s.Shelf.products[c.Index].logit(queries[slot])
+		}
+		for t, c := range s.history {
+			if c.index >= 0 && (s.Eligible == nil || s.Eligible[c.index]) {
+				candidates = append(candidates, Candidate{c.index, c.row.logit(queries[slot]) + boosts[slot][t]})
+			}
+		}
+		r.Items[slot] = normalise(candidates)[:min(k, len(candidates))]
+	}
+	for _, query := range queries[slots.Items:][:slots.Slogans] {
+		r.Slogans = append(r.Slogans, scoreAll(s.Shelf.slogans, query))
+	}
+	if slots.Templates > 0 {
+		r.Templates = scoreAll(s.Shelf.templates, queries[len(queries)-1])
+	}
+	return r
+}
+
+func scoreAll(rows []row, query []float32) []Candidate {
+	candidates := make([]Candidate, len(rows))
+	for i, r := range rows {
+		candidates[i] = Candidate{i, r.logit(query)}
+	}
+	return normalise(candidates)
+}
+
+// normalise sorts candidates, best first, and turns their logits into log-probabilities.
+func normalise(candidates []Candidate) []Candidate {
+	if len(candidates) == 0 {
+		return candidates
+	}
+	slices.SortFunc(candidates, bestFirst)
+	best, sum := candidates[0].Score, 0.0
+	for _, c := range candidates {
+		sum += math.Exp(float64(c.Score - best))
+	}
+	logSum := best + float32(math.Log(sum))
+	for i := range candidates {
+		candidates[i].Score -= logSum
+	}
+	return candidates
+}
+
+func bestFirst(a, b Candidate) int {
+	return cmp.Or(cmp.Compare(b.Score, a.Score), a.Index-b.Index)
+}
