@@ -32,11 +32,11 @@ func (c *Creative) Image() image.Image {
 	p.Pop()
 
 	if c.badge.name != "" {
-		p.disc(c.badge.fill, 83, 17, 12)
+		p.disc(c.badge.fill, 80, 20, 11.5)
 		p.Identity()
 		p.SetColor(white)
 		p.SetFontFace(truetype.NewFace(badgeFont(), &truetype.Options{Size: 7 * p.zoom, GlyphCacheEntries: 4}))
-		p.DrawStringAnchored(strings.ToUpper(c.badge.name), 83*p.zoom, 19.5*p.zoom, 0.5, 0)
+		p.DrawStringAnchored(strings.ToUpper(c.badge.name), 80*p.zoom, 22.5*p.zoom, 0.5, 0)
 	}
 	return p.Image()
 }
