@@ -70,7 +70,10 @@ func (r *Row) Text(column string) string {
 // Texts returns the cells of a column that Repeats, without the empty ones.
 func (r *Row) Texts(column string) (texts []string) {
 	for _, place := range r.fields.get(column).places {
-		if place < len(r.cells) && r.cells[place] != "" {
+		if place >= len(r.cells) {
+			break
+		}
+		if r.cells[place] != "" {
 			texts = append(texts, r.text(column, r.cells[place]))
 		}
 	}

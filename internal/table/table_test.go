@@ -100,7 +100,7 @@ func TestStrayQuotesInTabSeparatedText(t *testing.T) {
 
 func TestATableThatCannotBeReadSaysWhy(t *testing.T) {
 	for text, want := range map[string]string{
-		" \n":                        "the file is empty",
+		"":                           "the file is empty",
 		"PK\x03\x04\x14":             "save the table as CSV",
 		"a,b\n1,2\n":                 "found no header row; it must name the columns product_id (or sku) and clicks",
 		"Report\nsku;taps\n":         `line 2: the header has no column clicks; it has "sku, taps"`,

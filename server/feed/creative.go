@@ -1,15 +1,17 @@
 package feed
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/zeebo/xxh3"
 
 	"vitrine/api"
@@ -18,63 +20,77 @@ import (
 const (
 	maxCreatives     = 1000 // of a product, as in the API
 	tooManyCreatives = "a product may have %d creatives"
+	maxURL           = 8 << 10
 )
 
-// allCreatives returns the record's own creative, then its other images, then those that it nests.
+var errWrongType = errors.New("has a value of the wrong type")
+
+// allCreatives returns the record's creatives, each once, within the limits.
 func (r record) allCreatives() (creatives []api.CreativeInput) {
+	listed := 0
+	for c := range r.eachCreative {
+		if listed++; listed > maxCreatives {
+			r.Fail("", tooManyCreatives, maxCreatives)
+			return nil
+		}
+		if len(c.ImageURL) > maxURL {
+			r.Fail(image, "is longer than %d bytes", maxURL)
+		}
+		if c.ID == "" && c.ImageURL != "" {
+			c.ID = imageID(c.ImageURL)
+		}
+		creatives = upsertCreatives(creatives, c)
+	}
+	return creatives
+}
+
+// eachCreative yields the record's own creative, then its other images, then those that it nests.
+func (r record) eachCreative(yield func(api.CreativeInput) bool) {
 	own := api.CreativeInput{ID: api.ID(r.Text(creativeID))}
 	if r.Has(image) {
 		own.ImageURL = r.Text(image)
 	}
 	if own.ID != "" {
 		own.Paused = optional(r, paused, r.Bool)
-	} else if own.ImageURL != "" {
-		own.ID = imageID(own.ImageURL)
 	}
-	if own.ID != "" {
-		own.PriorCTR = optional(r, priorCTR, r.Rate)
-		creatives = append(creatives, own)
+	if own.ID != "" || own.ImageURL != "" {
+		if own.PriorCTR = optional(r, priorCTR, r.Rate); !yield(own) {
+			return
+		}
 	}
-	var others []api.CreativeInput
 	for _, list := range r.Texts(moreImages) {
-		for _, url := range splitImages(list) {
-			if url != own.ImageURL {
-				others = append(others, api.CreativeInput{ID: imageID(url), CreativeFields: api.CreativeFields{ImageURL: url}})
+		for url := range splitImages(list) {
+			if url != own.ImageURL && !yield(api.CreativeInput{CreativeFields: api.CreativeFields{ImageURL: url}}) {
+				return
 			}
 		}
 	}
-	if others = append(others, r.nestedCreatives()...); len(creatives)+len(others) > maxCreatives {
-		r.Fail("", tooManyCreatives, maxCreatives)
-		return nil
+	switch r.creatives.Kind() {
+	case '[':
+		r.eachNested(yield)
+	case '{', '"', '0', 't', 'f':
+		r.Fail("creatives", "must be an array")
 	}
-	return upsertCreatives(creatives, others...)
 }
 
-func (r record) nestedCreatives() (creatives []api.CreativeInput) {
-	if r.creatives == nil {
-		return nil
-	}
-	var nested []struct {
-		api.CreativeInput
-		SourceURL string `json:"source_url"` // in an export, whose image_url is the gateway's copy
-	}
-	if err := json.Unmarshal(r.creatives, &nested, json.MatchCaseInsensitiveNames(true)); err != nil {
-		field, cause := "creatives", "has a value of the wrong type"
-		if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
-			field, err = field+string(semantic.JSONPointer), semantic.Err
+func (r record) eachNested(yield func(api.CreativeInput) bool) {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(r.creatives), json.MatchCaseInsensitiveNames(true))
+	_, err := dec.ReadToken()
+	for err == nil && dec.PeekKind() != ']' {
+		var c struct {
+			api.CreativeInput
+			SourceURL string `json:"source_url"` // in an export, whose image_url is the gateway's copy
 		}
-		if err != nil {
-			cause = err.Error()
+		err = json.UnmarshalDecode(dec, &c)
+		if c.ImageURL = cmp.Or(c.SourceURL, c.ImageURL); err == nil && !yield(c.CreativeInput) {
+			return
 		}
-		r.Fail(field, "%s", cause)
 	}
-	for _, c := range nested {
-		if c.ImageURL = cmp.Or(c.SourceURL, c.ImageURL); c.ID == "" && c.ImageURL != "" {
-			c.ID = imageID(c.ImageURL)
-		}
-		creatives = append(creatives, c.CreativeInput)
+	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
+		r.Fail("creatives"+string(semantic.JSONPointer), "%v", cmp.Or(semantic.Err, errWrongType))
+	} else if err != nil {
+		r.Fail("creatives", "%v", err)
 	}
-	return creatives
 }
 
 // upsertCreatives adds each of more to creatives, or to the one there that has its id.
@@ -110,23 +126,30 @@ func imageID(url string) api.ID {
 
 const imageSeparators = ",;| \t\r\n"
 
-var isURL = regexp.MustCompile(`^(?i)https?://`)
-
 // splitImages cuts up a list of URLs or of paths. Image services put commas in their URLs, so a URL
 // ends only where another begins.
-func splitImages(list string) (images []string) {
-	add := func(image string) {
-		if image = strings.Trim(image, imageSeparators); image != "" {
-			images = append(images, image)
+func splitImages(list string) iter.Seq[string] {
+	urls := isURL(list)
+	endsAt := func(i int) bool {
+		if urls {
+			return strings.IndexByte(imageSeparators, list[i]) >= 0 && isURL(list[i+1:])
 		}
+		return list[i] == ','
 	}
-	urls, start := isURL.MatchString(list), 0
-	for i := range len(list) {
-		if urls && strings.IndexByte(imageSeparators, list[i]) >= 0 && isURL.MatchString(list[i+1:]) || !urls && list[i] == ',' {
-			add(list[start:i])
+	return func(yield func(string) bool) {
+		for start, i := 0, 0; i <= len(list); i++ {
+			if i < len(list) && !endsAt(i) {
+				continue
+			}
+			if image := strings.Trim(list[start:i], imageSeparators); image != "" && !yield(image) {
+				return
+			}
 			start = i
 		}
 	}
-	add(list[start:])
-	return images
+}
+
+func isURL(text string) bool {
+	scheme, _, found := strings.Cut(text[:min(len(text), len("https://"))], "://")
+	return found && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https"))
 }

@@ -45,9 +45,9 @@ type Row[T any] struct {
 type Feed struct {
 	Content Content
 
-	records iter.Seq2[record, error]
-	// statesSales is set if a row with no sale price says that there is none, rather than nothing.
-	statesSales bool
+	records     iter.Seq2[record, error]
+	flat        bool // it is a table, in which a product takes a row for each creative
+	statesSales bool // a row with no sale price says that there is none, rather than nothing
 }
 
 // A record is a row of a table, an item of XML or an object of JSON.
@@ -86,7 +86,7 @@ func Open(r io.Reader) (*Feed, error) {
 }
 
 func openTable(r io.Reader, head []byte) (*Feed, error) {
-	f := &Feed{Content: Products}
+	f := &Feed{Content: Products, flat: true}
 	if probe, err := table.Open(bytes.NewReader(head), telltales...); err == nil {
 		f.Content = contentOf(probe.Has)
 	}

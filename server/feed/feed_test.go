@@ -148,11 +148,29 @@ p,,d,,,
 		`{"id":"q","paused":true}`,
 		`{"id":"p","creatives":[{"id":"d"}]}`)
 
-	file := "id,creative_id\n"
+	file := []byte("id,creative_id\n")
 	for i := range 1001 {
-		file += fmt.Sprintf("p,%d\n", i)
+		file = fmt.Appendf(file, "p,%d\n", i)
 	}
-	require.Equal(t, "line 1002: creative_id: a product may have 1000 creatives", read(t, strings.NewReader(file))[0])
+	require.Equal(t, "line 1002: creative_id: a product may have 1000 creatives", read(t, bytes.NewReader(file))[0])
+}
+
+func TestListsOfImagesAreSplitAndBounded(t *testing.T) {
+	f, err := feed.Open(strings.NewReader("id\timage\timages\np\ta.jpg\ta.jpg, photos/b c.jpg,\nq\t\thttp://x/w_1,h_2/a | HTTPS://x/b\n"))
+	require.NoError(t, err)
+	var images []string
+	for row, err := range f.Products() {
+		require.NoError(t, err)
+		for _, c := range row.Value.Creatives {
+			images = append(images, c.ImageURL)
+		}
+	}
+	require.Equal(t, []string{"a.jpg", "photos/b c.jpg", "http://x/w_1,h_2/a", "HTTPS://x/b"}, images)
+
+	check(t, `{"id":"p","creatives":[{}`+strings.Repeat(",{}", 1000)+`]}`, "line 1: a product may have 1000 creatives")
+	check(t, `{"id":"p","images":["a"`+strings.Repeat(`,"a"`, 2000)+`]}`, "line 1: images: has more than 1000 values")
+	check(t, "id,image\np,"+strings.Repeat("x", 9000), "line 2: image_link: is longer than 8192 bytes")
+	check(t, `{"id":"p","creatives":"a"}`, "line 1: creatives: must be an array")
 }
 
 func TestASaleHoldsOnlyInItsPeriod(t *testing.T) {

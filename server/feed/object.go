@@ -41,7 +41,7 @@ func (o *objectReader) read(object object) record {
 
 func (o *objectReader) members(r *record) error {
 	_, err := o.dec.ReadToken()
-	for err == nil && o.dec.PeekKind() != '}' {
+	for err == nil && o.dec.StackDepth() == 1 && o.dec.PeekKind() != '}' {
 		var quoted jsontext.Value
 		if quoted, err = o.dec.ReadValue(); err != nil {
 			return err
@@ -66,17 +66,20 @@ func (o *objectReader) members(r *record) error {
 
 // values sets the current member's value, or each in its array.
 func (o *objectReader) values(r *record) error {
-	for {
+	for n := 0; ; n++ {
 		token, err := o.dec.ReadToken()
 		if err != nil {
 			return err
 		}
-		switch token.Kind() {
-		case '"', 't', 'f':
+		switch kind := token.Kind(); {
+		case n > maxCreatives+1:
+			r.Fail(string(o.name), "has more than %d values", maxCreatives)
+			return nil
+		case kind == '"', kind == 't', kind == 'f':
 			o.form.Set(o.name, token.String())
-		case '0':
+		case kind == '0':
 			o.form.SetNumber(o.name, token.String())
-		case '{':
+		case kind == '{':
 			r.Fail(string(o.name), "is an object; it must be text or a number")
 		}
 		if o.dec.StackDepth() == 1 {

@@ -13,9 +13,17 @@ import (
 )
 
 // Products yields the products of a feed, with nil for each field that the feed does not state.
-// Adjacent rows of one product come as one. An error means that the rest cannot be read, and comes
-// last; a bad row has its own Err.
+// A table's adjacent rows of one product come as one. An error means that the rest cannot be read,
+// and comes last; a bad row has its own Err.
 func (f *Feed) Products() iter.Seq2[Row[api.ProductRow], error] {
+	products := rows(f, Products, f.product)
+	if f.flat {
+		return merged(products)
+	}
+	return products
+}
+
+func merged(products iter.Seq2[Row[api.ProductRow], error]) iter.Seq2[Row[api.ProductRow], error] {
 	return func(yield func(Row[api.ProductRow], error) bool) {
 		var held Row[api.ProductRow] // until a row of another product comes
 		release := func() bool {
@@ -23,7 +31,7 @@ func (f *Feed) Products() iter.Seq2[Row[api.ProductRow], error] {
 			held = Row[api.ProductRow]{}
 			return row.Line == 0 || yield(row, nil)
 		}
-		for row, err := range rows(f, Products, f.product) {
+		for row, err := range products {
 			if row.Value.ID != held.Value.ID && !release() {
 				return
 			}

@@ -98,7 +98,8 @@ func (j *Journal) Append(records ...Record) error {
 	}
 	buffer := buffers.Get().(*line)
 	defer buffers.Put(buffer)
-	lines := append((*buffer)[:0], '\n') // to end a torn line, if there is one
+	lines := (*buffer)[:0]
+	lines = append(lines, '\n') // to end a torn line, if there is one
 	for _, record := range records {
 		start := len(lines)
 		if lines = record.appendTo(lines); len(lines)-start > maxLine {

@@ -142,7 +142,7 @@ func TestAFileCutAnywhereKeepsItsWholeLines(t *testing.T) {
 	path := write(t, t.TempDir(), single(journal.Click, 1), single(journal.Click, 2))
 	whole, err := os.ReadFile(path)
 	require.NoError(t, err)
-	for size := range len(whole) {
+	for size := range whole {
 		zeros := make([]byte, size%2*64) // as a power cut may leave
 		require.NoError(t, os.WriteFile(path, slices.Concat(whole[:size], zeros), 0o600))
 		kept := bytes.Count(whole[:size+1-size%2], []byte("\n"))
