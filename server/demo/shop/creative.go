@@ -71,17 +71,17 @@ func newCreative(rng *rand.Rand, p *Product, b *backdrop) *Creative {
 	}
 }
 
-// Creative returns the product's creative with this id, or nil.
-func (p *Product) Creative(id string) *Creative {
+// CTR is the click rate of the product's ad with a creative. One that the shop did not draw is typical.
+func (p *Product) CTR(creative string) float64 {
 	for _, c := range p.Creatives {
-		if c.ID == id {
-			return c
+		if c.ID == creative {
+			return c.CTR
 		}
 	}
-	return nil
+	return p.baseCTR
 }
 
-// Lift is how many times as often the creative is clicked as a typical one of its product.
-func (c *Creative) Lift() float64 {
-	return c.CTR / c.product.baseCTR
+// Lift is how many times as often a creative is clicked as a typical one of the product.
+func (p *Product) Lift(creative string) float64 {
+	return p.CTR(creative) / p.baseCTR
 }

@@ -20,7 +20,7 @@ func TestCatalogue(t *testing.T) {
 		ids, titles[p.Title] = append(ids, p.ID), true
 		assert.GreaterOrEqual(t, len(p.Creatives), 3)
 		for _, c := range p.Creatives {
-			assert.Same(t, c, p.Creative(c.ID), "ids are unique within %s", p.ID)
+			assert.Equal(t, c.CTR, p.CTR(c.ID), "ids are unique within %s", p.ID)
 			assert.True(t, c.CTR > 0.005 && c.CTR < 0.25, "%s has a CTR of %v", c.ID, c.CTR)
 		}
 	}
