@@ -2,14 +2,12 @@ package picture
 
 import (
 	"bytes"
-	"errors"
 	"image"
 	"image/gif"
 	"image/jpeg"
 	"image/png"
 	"io"
 	"regexp"
-	"slices"
 
 	"github.com/bep/imagemeta"
 	"github.com/gen2brain/avif"
@@ -73,26 +71,4 @@ func startsWith(magic string) func([]byte) bool {
 
 func isWebP(head []byte) bool {
 	return len(head) >= 12 && string(head[:4]) == "RIFF" && string(head[8:12]) == "WEBP"
-}
-
-// isAVIF looks among all the file's brands, since the first may be the general "mif1".
-func isAVIF(head []byte) bool {
-	if len(head) < 12 || string(head[4:8]) != "ftyp" {
-		return false
-	}
-	brands := head[:min(len(head), int(head[3]))]
-	return bytes.Contains(brands, []byte("avif")) || bytes.Contains(brands, []byte("avis"))
-}
-
-func decodeAVIF(r io.Reader) (image.Image, error) {
-	img, err := avif.Decode(r)
-	if err != nil {
-		return nil, err
-	}
-	// When the frame fails to decode, the library returns no error and an untouched buffer.
-	rgba := toRGBA(img)
-	if !slices.ContainsFunc(rgba.Pix, func(b byte) bool { return b != 0 }) {
-		return nil, errors.New("no pixel could be decoded")
-	}
-	return rgba, nil
 }

@@ -42,23 +42,6 @@ func exif(format imagemeta.ImageFormat) func([]byte) orientation {
 	}
 }
 
-// avifOrientation reads the two properties that AVIF has in place of EXIF's tag: quarter turns
-// anticlockwise, and then a mirror. Each is a box of nine bytes, ahead of the pixels.
-func avifOrientation(data []byte) (o orientation) {
-	header, _, _ := bytes.Cut(data, []byte("mdat"))
-	if _, turns, _ := bytes.Cut(header, []byte("\x00\x00\x00\x09irot")); len(turns) > 0 {
-		o = exifOrientations[[...]int{1, 8, 3, 6}[turns[0]&3]]
-	}
-	if _, axis, _ := bytes.Cut(header, []byte("\x00\x00\x00\x09imir")); len(axis) > 0 {
-		if leftRight := axis[0]&1 == 1; leftRight != o.transposed {
-			o.mirrorX = !o.mirrorX
-		} else {
-			o.mirrorY = !o.mirrorY
-		}
-	}
-	return o
-}
-
 func (o orientation) upright(stored image.Point) image.Point {
 	if o.transposed {
 		return image.Pt(stored.Y, stored.X)

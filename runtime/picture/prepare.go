@@ -64,7 +64,7 @@ func square(dst *Pixels, img image.Image) {
 	for i, alpha := range channels[3] {
 		// The colours are multiplied by alpha, so white shows through by what alpha lacks.
 		for c := range 3 {
-			dst[3*i+c] = channels[c][i] + (255 - alpha)
+			dst[3*i+c] = min(channels[c][i], alpha) + (255 - alpha)
 		}
 	}
 }
