@@ -22,6 +22,7 @@ const (
 	productPaused = "product_paused"
 	control       = "control"
 	image         = "image_link"
+	sourceURL     = "source_url"
 	moreImages    = "additional_image_link"
 	creativeID    = "creative_id"
 	priorCTR      = "prior_ctr"
@@ -32,7 +33,7 @@ const (
 )
 
 var (
-	imageColumn       = merchant(image, "source_url", "image_url", "image", "image_src", "image_path")
+	imageColumn       = merchant(image, "image_url", "image", "image_src", "image_path")
 	creativeColumn    = table.Column{Name: creativeID, Aliases: []string{"creative"}}
 	impressionsColumn = table.Column{Name: impressions, Aliases: []string{"impr", "imps", "impression", "views"}}
 	clicksColumn      = table.Column{Name: clicks, Aliases: []string{"click"}}
@@ -52,6 +53,7 @@ var (
 		{Name: productPaused},
 		{Name: control},
 		imageColumn,
+		{Name: sourceURL},
 		repeated(merchant(moreImages, "additional_image_links", "additional_images", "images", "image_urls")),
 		creativeColumn,
 		{Name: priorCTR},

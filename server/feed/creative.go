@@ -47,7 +47,9 @@ func (r record) allCreatives() (creatives []api.CreativeInput) {
 // eachCreative yields the record's own creative, then its other images, then those that it nests.
 func (r record) eachCreative(yield func(api.CreativeInput) bool) {
 	own := api.CreativeInput{ID: api.ID(r.Text(creativeID))}
-	if r.Has(image) {
+	if r.Has(sourceURL) {
+		own.ImageURL = r.Text(sourceURL) // in an export, whose image is the gateway's copy
+	} else if r.Has(image) {
 		own.ImageURL = r.Text(image)
 	}
 	if own.ID != "" {
@@ -79,7 +81,7 @@ func (r record) eachNested(yield func(api.CreativeInput) bool) {
 	for err == nil && dec.PeekKind() != ']' {
 		var c struct {
 			api.CreativeInput
-			SourceURL string `json:"source_url"` // in an export, whose image_url is the gateway's copy
+			SourceURL string `json:"source_url"`
 		}
 		err = json.UnmarshalDecode(dec, &c)
 		if c.ImageURL = cmp.Or(c.SourceURL, c.ImageURL); err == nil && !yield(c.CreativeInput) {

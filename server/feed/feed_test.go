@@ -127,6 +127,8 @@ func TestEveryFormatGivesTheSameCounts(t *testing.T) {
 
 func TestACatalogueWithCountsIsStillACatalogue(t *testing.T) {
 	check(t, "product_id,creative_id,paused,impressions,clicks\np,a,no,5,1\n", `{"id":"p","creatives":[{"id":"a","paused":false}]}`)
+	check(t, "id,creative_id,image_url,source_url\np,fetched,copy,origin\np,uploaded,copy,\n",
+		`{"id":"p","creatives":[{"id":"fetched","image_url":"origin"},{"id":"uploaded","image_url":"copy"}]}`)
 	check(t, `{"id":"p","clicks":1,"creatives":[{"id":1,"image":"aGk="}]}`, `{"id":"p","creatives":[{"id":"1","image":"aGk="}]}`)
 
 	f, err := feed.Open(strings.NewReader("id\np\n"))
