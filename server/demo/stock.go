@@ -1,10 +1,8 @@
 package demo
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"image/jpeg"
 	"net/http"
 	"runtime"
 	"slices"
@@ -71,13 +69,13 @@ func putProducts(ctx context.Context, c client, products []*shop.Product) error 
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			var file bytes.Buffer
-			if err := jpeg.Encode(&file, creative.Image(), &jpeg.Options{Quality: 92}); err != nil {
+			file, err := creative.JPEG()
+			if err != nil {
 				return err
 			}
 			row.Creatives = append(row.Creatives, api.CreativeInput{
 				ID:             api.ID(creative.ID),
-				CreativeFields: api.CreativeFields{Image: file.Bytes()},
+				CreativeFields: api.CreativeFields{Image: file},
 			})
 		}
 		batch.Products = append(batch.Products, row)

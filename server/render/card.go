@@ -30,19 +30,19 @@ func (c *composer) newCard(item Item, rect image.Rectangle) cardLayout {
 	l := cardLayout{card: c.card, item: item, rect: rect}
 	l.pictured = item.Image != nil || c.page && item.ImageURL != ""
 	l.beside = 2*rect.Dx() > 3*rect.Dy()
-	wide := float64(rect.Dx()) >= 18*l.Title.Size
-	l.inline = wide && !l.beside && l.pictured
+	ems := float64(rect.Dx()) / l.Title.Size
 
 	room := image.Pt(rect.Dx(), rect.Dy()/2) // the picture gets at least half of the card
 	if l.beside {
 		room, l.Title.Lines = image.Pt(rect.Dx()-l.pictureWidth(), rect.Dy()), maxLines
-		if wide {
+		if ems >= 18 {
 			l.Padding, l.Title.Size, l.Price.Size = l.Padding*3/2, 1.35*l.Title.Size, 1.35*l.Price.Size
 		}
 	}
 	room = room.Sub(image.Pt(2*l.Padding, 2*l.Padding))
 
 	l.price = c.set(item.Price, l.Price, room)
+	l.inline = l.pictured && !l.beside && ems >= 12 && 2*(l.price.width+l.Padding) < room.X
 	switch {
 	case l.inline:
 		l.titleRoom = room.Sub(image.Pt(l.price.width+l.Padding, 0))
@@ -84,7 +84,7 @@ func (c *composer) match(cards []cardLayout) {
 		}
 	}
 	for i, l := range cards {
-		if !l.beside {
+		if !l.beside && l.caption > 0 {
 			cards[i].caption = captions[l.rect.Max.Y]
 		}
 	}

@@ -28,13 +28,13 @@ const MaxFontBytes = 32 << 20
 
 // Font is a valid TrueType or OpenType font.
 type Font struct {
-	font *font.Font
-	hash xxh3.Uint128
-	font.Description
+	font        *font.Font
+	hash        xxh3.Uint128
+	description font.Description
 }
 
 // ParseFont reads a TTF or OTF file. Its errors are faults.
-func ParseFont(data []byte) (*Font, error) {
+func ParseFont(data []byte) (f *Font, err error) {
 	if len(data) > MaxFontBytes {
 		return nil, fault.New(fault.TooLarge, "", "the font has %d bytes; it may have %d", len(data), MaxFontBytes)
 	}
@@ -42,16 +42,35 @@ func ParseFont(data []byte) (*Font, error) {
 	if bytes.HasPrefix(data, []byte("wOF")) {
 		return nil, fault.New(fault.Invalid, "", "the font is WOFF; convert it to TTF or OTF")
 	}
+	err = fault.New(fault.Invalid, "", "the font is damaged")
+	survive(func() { f, err = parseFont(data) })
+	return f, err
+}
+
+func parseFont(data []byte) (*Font, error) {
 	face, err := font.ParseTTF(bytes.NewReader(data))
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "", "the font is not a TTF or OTF file: %v", err)
 	}
-	for glyphs := face.Cmap.Iter(); glyphs.Next(); {
+	for i, glyphs := 0, face.Cmap.Iter(); i < math.MaxUint16 && glyphs.Next(); i++ {
 		if _, id := glyphs.Char(); len(outlineOf(face, id)) > 0 {
-			return &Font{font: face.Font, hash: xxh3.Hash128(data), Description: face.Describe()}, nil
+			return &Font{font: face.Font, hash: xxh3.Hash128(data), description: face.Describe()}, nil
 		}
 	}
 	return nil, fault.New(fault.Invalid, "", "the font has no outlines; fonts of bitmaps, such as colour emoji, cannot be used")
+}
+
+// survive runs code that reads a user's font, and reports whether it got to its end. The font
+// library panics on some damaged files, and reads parts of a font only when they are needed.
+func survive(read func()) (ok bool) {
+	defer func() { ok = recover() == nil }()
+	read()
+	return
+}
+
+func (f *Font) has(r rune) (found bool) {
+	survive(func() { _, found = f.font.NominalGlyph(r) })
+	return found
 }
 
 // Fonts is a list of fonts in order of preference: each character is drawn in the first that has
@@ -87,11 +106,15 @@ var (
 // faces keeps the families in their order, and puts first in each the upright font nearest to a weight.
 func (f *Fonts) faces(weight font.Weight) (faces faceList) {
 	family := func(of *Font) int {
-		return slices.IndexFunc(f.fonts, func(other *Font) bool { return other.Family == of.Family })
+		return slices.IndexFunc(f.fonts, func(other *Font) bool { return other.description.Family == of.description.Family })
 	}
-	distance := func(of *Font) float64 { return math.Abs(float64(of.Aspect.Weight - weight)) }
+	distance := func(of *Font) float64 { return math.Abs(float64(of.description.Aspect.Weight - weight)) }
 	for _, next := range slices.SortedStableFunc(slices.Values(f.fonts), func(a, b *Font) int {
-		return cmp.Or(family(a)-family(b), cmp.Compare(a.Aspect.Style, b.Aspect.Style), cmp.Compare(distance(a), distance(b)))
+		return cmp.Or(
+			cmp.Compare(family(a), family(b)),
+			cmp.Compare(a.description.Aspect.Style, b.description.Aspect.Style),
+			cmp.Compare(distance(a), distance(b)),
+		)
 	}) {
 		face := font.NewFace(next.font)
 		face.SetVariations([]font.Variation{{Tag: opentype.MustNewTag("wght"), Value: float32(weight)}})
@@ -112,10 +135,7 @@ func (f *Fonts) Missing(text string) (missing []string) {
 
 func (f *Fonts) covers(r rune) bool {
 	return unicode.IsSpace(r) || harfbuzz.IsDefaultIgnorable(r) ||
-		!unicode.IsControl(r) && slices.ContainsFunc(f.fonts, func(f *Font) bool {
-			_, ok := f.font.NominalGlyph(r)
-			return ok
-		})
+		!unicode.IsControl(r) && slices.ContainsFunc(f.fonts, func(f *Font) bool { return f.has(r) })
 }
 
 // maxRunes bounds the work of setting a text. It is more than any slot shows legibly.

@@ -37,6 +37,11 @@ func frame(img image.Image, size image.Point) *image.RGBA {
 // times quicker than a good filter, which is kept for the last step.
 func reduce(src image.Image, n int) *image.RGBA {
 	dst := image.NewRGBA(image.Rectangle{Max: src.Bounds().Size().Div(n)})
+	if n == 1 {
+		draw.Draw(dst, dst.Rect, image.White, image.Point{}, draw.Src)
+		draw.Draw(dst, dst.Rect, src, src.Bounds().Min, draw.Over)
+		return dst
+	}
 	band := image.NewRGBA(image.Rect(0, 0, n*dst.Rect.Dx(), n))
 	for y := range dst.Rect.Dy() {
 		draw.Draw(band, band.Rect, src, src.Bounds().Min.Add(image.Pt(0, n*y)), draw.Src)

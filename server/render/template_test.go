@@ -3,6 +3,7 @@ package render
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -82,4 +83,12 @@ func FuzzTemplate(f *testing.F) {
 		require.NoError(t, err)
 		assert.True(t, s.draw().Opaque())
 	})
+}
+
+func TestTheManualsTemplate(t *testing.T) {
+	_, rest, _ := strings.Cut(string(must(os.ReadFile("../../docs/banners.md"))), "```json")
+	layout, _, _ := strings.Cut(rest, "```")
+	template, err := ParseTemplate([]byte(layout))
+	require.NoError(t, err)
+	assert.Equal(t, []int{1, 1}, []int{template.ItemSlots, template.SloganSlots})
 }

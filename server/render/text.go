@@ -47,8 +47,16 @@ type glyph struct {
 	x, y    float64
 }
 
-// set wraps the text, shrinks it as far as its style allows, and only then cuts it short.
-func (f *Fonts) set(job textJob) *block {
+// set fits the text, in the built-in fonts if a user's proves damaged.
+func (f *Fonts) set(job textJob) (b *block) {
+	if !survive(func() { b = f.fit(job) }) {
+		b = defaultFonts().fit(job)
+	}
+	return b
+}
+
+// fit wraps the text, shrinks it as far as its style allows, and only then cuts it short.
+func (f *Fonts) fit(job textJob) *block {
 	text := f.drawable(job.text)
 	if len(text) == 0 || job.room.X <= 0 || job.room.Y < lineHeight(job.style.MinSize) {
 		return &block{}
@@ -58,7 +66,6 @@ func (f *Fonts) set(job textJob) *block {
 		pool = &f.bold
 	}
 	t := pool.Get().(*typesetter)
-	defer pool.Put(t)
 	t.load(text)
 
 	size := job.style.Size
@@ -90,6 +97,7 @@ func (f *Fonts) set(job textJob) *block {
 		baseline := math.Round((float64(i)+0.5)*float64(lineHeight(size)) + 0.35*size)
 		b.place(line, before*(float64(job.room.X)-length), baseline)
 	}
+	pool.Put(t) // not deferred, since a panic may leave it in any state
 	b.mask = b.rasterise(job.room.X)
 	return b
 }

@@ -1,8 +1,10 @@
 package shop
 
 import (
+	"bytes"
 	"image"
 	"image/color"
+	"image/jpeg"
 	"math"
 	"strings"
 	"sync"
@@ -14,6 +16,13 @@ import (
 
 // side is a creative's width and height in pixels.
 const side = 500
+
+// JPEG draws the creative, and returns its file.
+func (c *Creative) JPEG() ([]byte, error) {
+	var file bytes.Buffer
+	err := jpeg.Encode(&file, c.Image(), &jpeg.Options{Quality: 92})
+	return file.Bytes(), err
+}
 
 // Image draws the creative.
 func (c *Creative) Image() image.Image {
