@@ -12,6 +12,7 @@ import (
 	"time"
 
 	ort "github.com/yalue/onnxruntime_go"
+	"golang.org/x/sys/cpu"
 
 	"vitrine/internal/fault"
 )
@@ -104,9 +105,11 @@ func (rt *Runtime) sessionOptions() (*ort.SessionOptions, error) {
 	}
 	// With one thread a run stays on its caller's: there is no pool to spin, nor to be sized by
 	// the host's cores where a container's quota is smaller.
-	err = errors.Join(options.SetIntraOpNumThreads(1), options.SetInterOpNumThreads(1),
-		// On x86 without VNNI, and only there, this trades speed for int8 sums that cannot saturate.
-		options.AddSessionConfigEntry("session.x64quantprecision", "1"))
+	err = errors.Join(options.SetIntraOpNumThreads(1), options.SetInterOpNumThreads(1))
+	// Without VNNI the fast int8 kernels saturate. The exact ones take twice as long, with it too.
+	if err == nil && cpu.X86.HasSSE2 && !cpu.X86.HasAVX512VNNI && !cpu.X86.HasAVXVNNI {
+		err = options.AddSessionConfigEntry("session.x64quantprecision", "1")
+	}
 	if err == nil && rt.options.Provider == CUDA {
 		err = useCUDA(options)
 	}
