@@ -84,10 +84,12 @@ func (p Policy) Fold(prior Prior, creatives []Creative, now float64) *Posterior 
 	} else {
 		m = newHierarchy(prior, creatives, now)
 	}
-	arms, narrowing := m.fold()
-	return &Posterior{model: m, arms: arms, narrowing: narrowing}
+	return &Posterior{model: m, arms: m.fold()}
 }
 
+// proper keeps a probability off 0 and 1, so that its log odds are finite.
+func proper(p float64) float64 { return min(max(p, 1e-12), 1-1e-12) }
+
 func logit(p float64) float64   { return math.Log(p / (1 - p)) }
-func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
+func sigmoid(x float64) float64 { return proper(1 / (1 + math.Exp(-x))) }
 func square(x float64) float64  { return x * x }

@@ -7,33 +7,34 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-type normal struct{ mean, sd float64 }
+// Normal is a normal distribution, whose standard deviation is positive.
+type Normal struct{ Mean, SD float64 }
 
 const (
 	reach  = 4.5  // standard deviations beyond which a normal is taken to have no mass
 	stride = 0.25 // of the quadrature, in standard deviations of the narrowest normal in reach
 )
 
-// probGreatest returns for each of some independent normals the probability that it is the
+// ProbGreatest returns for each of some independent normals the probability that it is the
 // greatest. Their maximum has the distribution function G = ΠFₘ, and the m-th takes the part
 // d ln Fₘ / d ln G of each step dG. The walk starts at the highest lower end, so every narrow
 // normal lies near its start and the strides only lengthen: the time is linear in their number.
-func probGreatest(normals []normal) []float64 {
+func ProbGreatest(normals []Normal) []float64 {
 	n := len(normals)
 	probs, scratch := make([]float64, n), make([]float64, 2*n)
 	lnF, rise := scratch[:n], scratch[n:]
 
 	x := math.Inf(-1)
 	for _, d := range normals {
-		x = max(x, d.mean-reach*d.sd)
+		x = max(x, d.Mean-reach*d.SD)
 	}
 	for previousG := -1.0; ; {
 		lnG, totalRise, narrowest := 0.0, 0.0, math.Inf(1)
 		for m, d := range normals {
 			next := 0.0
-			if z := (x - d.mean) / d.sd; z < reach {
+			if z := (x - d.Mean) / d.SD; z < reach {
 				next = lnPhi(z)
-				narrowest = min(narrowest, d.sd)
+				narrowest = min(narrowest, d.SD)
 			}
 			rise[m], lnF[m] = next-lnF[m], next
 			lnG += next

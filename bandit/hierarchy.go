@@ -6,7 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-var (
+const (
 	// featureShare is the part of the variance between a product's creatives that is put down to
 	// the product's own weights on features, so that similar images inform each other.
 	featureShare = 0.25
@@ -14,15 +14,13 @@ var (
 	scoreVariation = 0.3
 	// spreadFreedom is how many creatives' worth of evidence the advertiser's spread counts for,
 	// against a product's own.
-	spreadFreedom = 6.0
+	spreadFreedom = 10
+	// maxPrediction is the highest CTR that a creative is given on the strength of the others.
+	// Rates above it come of clicks reported without the impressions that got none.
+	maxPrediction = 0.8
 
-	nA, nB, nC = 0.15, 0.065, 0.9
+	refinements = 3
 )
-
-// narrowing is the factor on the standard deviation of Thompson's draws. Exploring pays only if
-// there is traffic left to use what it finds, and the best guess at a product's future traffic
-// is its past.
-func narrowing(clicks float64) float64 { return min(nC, nA+nB*math.Log1p(clicks)) }
 
 // hierarchy is the model of the policy hbm:
 //
@@ -31,76 +29,28 @@ type hierarchy struct {
 	prior     Prior
 	creatives []Creative
 	evidence  []evidence
+	total     Counts
 }
 
 func newHierarchy(prior Prior, creatives []Creative, now float64) *hierarchy {
-	return &hierarchy{prior, withoutDays(creatives), weigh(creatives, now)}
-}
-
-// reading is a normal likelihood for a creative's log odds.
-type reading struct{ value, precision float64 }
-
-// weight returns the precision of the reading as one of xₘᵀw, when δₘ has variance tau2.
-func (r reading) weight(tau2 float64) float64 { return r.precision / (1 + r.precision*tau2) }
-
-// read expands each creative's binomial likelihood around a first estimate of its CTR. That is one
-// Newton step from a start so near the mode that a second would change little.
-func (p *Prior) read(counts []evidence, level float64, readings []reading) {
-	pooled := sum(counts).shrunk(sigmoid(level), p.ProductSpread)
-	for i, e := range counts {
-		readings[i] = reading{}
-		if e.n > 0 {
-			ctr := e.shrunk(pooled, p.CreativeSpread)
-			precision := e.n * ctr * (1 - ctr)
-			readings[i] = reading{logit(ctr) + (e.c-e.n*ctr)/precision, precision}
-		}
+	h := &hierarchy{prior: prior, creatives: withoutDays(creatives), evidence: weigh(creatives, now)}
+	for i := range creatives {
+		h.total = h.total.Add(creatives[i].Total)
 	}
-}
-
-// scatter sums up what products say about the variance t of their creatives around the prediction:
-// the slope and the curvature (both doubled) of its restricted log likelihood.
-type scatter struct{ slope, curvature float64 }
-
-// add adds a product, and returns the level by which its readings exceed the prediction from the
-// weights w, with the precision of that level.
-func (s *scatter) add(d design, readings []reading, w *[width]float64, t float64) reading {
-	var level, w1, w2, w3 float64
-	for i, r := range readings {
-		weight := r.weight(t)
-		level += weight * (r.value - floats.Dot(d.rows[i][:], w[:]))
-		w1, w2, w3 = w1+weight, w2+weight*weight, w3+weight*weight*weight
-	}
-	if w1 == 0 {
-		return reading{}
-	}
-	level /= w1
-	for i, r := range readings {
-		s.slope += square(r.weight(t) * (r.value - floats.Dot(d.rows[i][:], w[:]) - level))
-	}
-	s.slope -= w1 - w2/w1
-	s.curvature += w2 - 2*w3/w1 + square(w2/w1)
-	return reading{level, w1}
-}
-
-// step takes one step of Fisher scoring from the variance t, under a prior at t0 that has some
-// degrees of freedom.
-func (s scatter) step(t, t0, freedom float64) float64 {
-	return t + (s.slope*t*t+freedom*(t0-t))/(s.curvature*t*t+freedom)
+	return h
 }
 
 // fit is a product's regression, with δ integrated out.
 type fit struct {
-	design
-	weights  *Regression
-	readings []reading
-	tau2     float64
+	approximation
+	weights *Regression
+	tau2    float64
 }
 
 func (h *hierarchy) fit() fit {
 	p := &h.prior
-	f := fit{design: newDesign(h.creatives), readings: make([]reading, len(h.creatives))}
+	f := fit{approximation: p.approximate(newDesign(h.creatives), h.evidence)}
 	mu := p.weights(f.design)
-	p.read(h.evidence, mu[levelAt], f.readings)
 
 	dim := featuresAt
 	if f.pictured > 1 {
@@ -113,10 +63,12 @@ func (h *hierarchy) fit() fit {
 	}
 
 	// Creatives differ more in some products than in others.
-	var s scatter
 	t := square(p.CreativeSpread)
-	s.add(f.design, f.readings, &mu, t)
-	t = s.step(t, t, spreadFreedom)
+	for range refinements {
+		var s scatter
+		f.refine(&mu, t, p.ProductSpread, &s)
+		t = s.step(t, square(p.CreativeSpread), spreadFreedom, minCreativeSpread)
+	}
 
 	var precision [width]float64
 	precision[levelAt] = 1 / square(p.ProductSpread)
@@ -133,35 +85,57 @@ func (h *hierarchy) fit() fit {
 	return f
 }
 
-func (h *hierarchy) fold() ([]arm, float64) {
+func (h *hierarchy) fold() []arm {
 	f := h.fit()
 	arms, blends := make([]arm, len(f.rows)), make([]blend, len(f.rows))
 	for i, r := range f.readings {
 		x := f.rows[i][:f.weights.dim]
-		prediction, variance := f.weights.Predict(x)
+		prediction, leverage := f.weights.Predict(x)
+		prediction = min(prediction, logit(maxPrediction))
 		rest := 1 / (1 + r.precision*f.tau2) // 1 − λₘ
 		mean := rest*prediction + (1-rest)*r.value
 		floats.Scale(rest, x)
 		blends[i] = blend{mean, rest * f.tau2, x}
 
-		ctr := sigmoid(mean)
-		sd := ctr * sigmoid(-mean) * math.Sqrt(rest*f.tau2+rest*rest*variance)
-		arms[i] = arm{ctr: ctr, ctrSD: sd, lambda: 1 - rest}
+		variance := rest*f.tau2 + rest*rest*leverage
+		ctr := meanCTR(mean, variance)
+		arms[i] = arm{ctr: ctr, ctrSD: ctr * (1 - ctr) * math.Sqrt(variance), lambda: 1 - rest}
 	}
 	separate(blends, f.weights, 1, arms)
-	return arms, narrowing(sum(h.evidence).c)
+	return arms
+}
+
+// narrow explores less than Thompson sampling does, and never more. Exploring pays only if there is
+// traffic left to use what it finds, and the best guess at a product's future is its past. So the
+// draws widen with its clicks, and a creative that is little known for the size of its product gets
+// a head start, as in Lai's upper confidence bound. The head start stops where it would give the
+// creative more than plain Thompson sampling does, so it never overtakes the leader. The constants
+// were fitted to simulations, whose regret changes little around them.
+func (h *hierarchy) narrow(worths []Normal) {
+	clicks := newEvidence(h.total).c
+	factor := 0.15 + 0.025*math.Log1p(clicks/5)
+	headStart := func(w Normal) float64 { return 0.6 * w.SD * math.Sqrt(math.Log1p(clicks*w.SD*w.SD)) }
+
+	leader := Normal{Mean: math.Inf(-1)}
+	for _, w := range worths {
+		if w.Mean > leader.Mean {
+			leader = w
+		}
+	}
+	lead := headStart(leader)
+	for i, w := range worths {
+		gap := leader.Mean - w.Mean
+		worths[i] = Normal{-max(gap-max(headStart(w)-lead, 0), factor*gap), factor * w.SD}
+	}
 }
 
 // product reports the weights in the paper's form. The variance of an impression follows from the
 // CTR, so a and b only restate it, as b/a, and the number of impressions behind it.
 func (h *hierarchy) product() NIG {
 	nig := h.fit().weights.NIG()
-	sigma2 := sigmoid(nig.Mu[levelAt]) * sigmoid(-nig.Mu[levelAt])
-	var total Counts
-	for _, c := range h.creatives {
-		total = total.Add(c.Total)
-	}
-	nig.A, nig.B = noise(total, sigma2)
+	ctr := meanCTR(nig.Mu[levelAt], 0)
+	sigma2 := ctr * (1 - ctr)
+	nig.A, nig.B = noise(h.total, sigma2)
 	for i := range nig.Mu {
 		floats.Scale(sigma2, nig.Precision[i])
 		floats.Scale(1/sigma2, nig.Covariance[i])
@@ -171,7 +145,7 @@ func (h *hierarchy) product() NIG {
 
 // creative reports a posterior over the CTR itself, whose precision counts impressions.
 func (h *hierarchy) creative(i int, a arm) NIG {
-	sigma2 := max(a.ctr*(1-a.ctr), 1e-16)
+	sigma2 := a.ctr * (1 - a.ctr)
 	covariance := square(a.ctrSD) / sigma2
 	nig := NIG{Mu: []float64{a.ctr}, Precision: [][]float64{{1 / covariance}}, Covariance: [][]float64{{covariance}}}
 	nig.A, nig.B = noise(h.creatives[i].Total, sigma2)

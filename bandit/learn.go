@@ -24,45 +24,38 @@ const (
 	priorFreedom         = 8 // how many observations each default spread counts for
 )
 
-// member is a product of the panel.
-type member struct {
-	design
-	evidence []evidence
-	readings []reading
-}
-
 // Learn estimates an advertiser's prior from a panel of its products, by empirical Bayes. With
 // little traffic the result stays near [DefaultPrior]. The time now is as for [Policy.Fold].
 func Learn(products [][]Creative, now float64) Prior {
 	p := DefaultPrior()
-	panel := newPanel(products, now)
-	if len(panel) == 0 {
+	designs, counts := readPanel(products, now)
+	if len(designs) == 0 {
 		return p
 	}
 
-	designs := make([]design, len(panel))
 	var scores, scored float64
 	var total evidence
-	for i, m := range panel {
-		designs[i], total = m.design, total.plus(sum(m.evidence))
-		if m.scored > 0 {
-			scores, scored = scores+m.meanScore, scored+1
+	for i, d := range designs {
+		total = total.plus(sum(counts[i]))
+		if d.scored > 0 {
+			scores, scored = scores+d.meanScore, scored+1
 		}
 	}
 	p.BaseCTR = total.shrunk(p.BaseCTR, p.ProductSpread)
 	p.BaseScore = sigmoid(scores / max(scored, 1))
+	p.ProductSpread = typicalProductSpread
 	p.FeatureScales = featureScales(designs...)
-	for _, d := range designs {
+	panel := make([]approximation, len(designs))
+	for i, d := range designs {
 		d.standardise(p.FeatureScales)
+		panel[i] = p.approximate(d, counts[i])
 	}
 
 	featureVariance, levelVariance := square(typicalFeatureWeight), square(typicalProductSpread)
 	for range learningSteps {
-		for _, m := range panel {
-			p.read(m.evidence, p.weights(m.design)[levelAt], m.readings)
-		}
+		levelVariance = p.learnLevels(panel, levelVariance)
 		featureVariance = p.learnWeights(panel, featureVariance)
-		levelVariance = p.learnLevels(panel, p.learnCreativeSpread(panel), levelVariance)
+		p.learnCreativeSpread(panel)
 	}
 	if scored == 0 {
 		p.BaseScore = p.BaseCTR
@@ -70,9 +63,9 @@ func Learn(products [][]Creative, now float64) Prior {
 	return p
 }
 
-// newPanel keeps the creatives that have been shown. Of too many it keeps the first: to keep the
+// readPanel keeps the creatives that have been shown. Of too many it keeps the first: to keep the
 // most shown would be to keep the winners.
-func newPanel(products [][]Creative, now float64) (panel []member) {
+func readPanel(products [][]Creative, now float64) (designs []design, counts [][]evidence) {
 	shown := make([]Creative, 0, panelCreatives)
 	for _, creatives := range products {
 		shown = shown[:0]
@@ -82,32 +75,30 @@ func newPanel(products [][]Creative, now float64) (panel []member) {
 			}
 		}
 		if len(shown) > 0 {
-			panel = append(panel, member{newDesign(shown), weigh(shown, now), make([]reading, len(shown))})
+			designs, counts = append(designs, newDesign(shown)), append(counts, weigh(shown, now))
 		}
 	}
-	return panel
+	return designs, counts
 }
 
 // learnWeights regresses the differences between a product's creatives on their scores and
 // features. It returns a new prior variance for the feature weights (MacKay's update), which falls
 // towards zero when features tell nothing.
-func (p *Prior) learnWeights(panel []member, featureVariance float64) float64 {
+func (p *Prior) learnWeights(panel []approximation, featureVariance float64) float64 {
 	start := DefaultPrior()
 	mu, precision := make([]float64, width), slices.Repeat([]float64{1 / featureVariance}, width)
 	mu[scoreAt], precision[scoreAt] = start.ScoreWeight, 1/square(start.ScoreDoubt)
 	r := NewRegression(0, 0, mu, precision)
 
 	t := square(p.CreativeSpread)
-	var centre, x [width]float64
+	var x [width]float64
 	for _, m := range panel {
-		// Each creative is compared with the weighted mean of those before it. These contrasts are
-		// independent, and free of the product's level.
-		var level, total float64
+		// Each creative is compared with the product's level as estimated from those before it.
+		// These contrasts are independent.
+		centre := [width]float64{levelAt: 1}
+		level, total := p.weights(m.design)[levelAt], 1/square(p.ProductSpread)
 		for i, reading := range m.readings {
 			weight := reading.weight(t)
-			if weight == 0 {
-				continue
-			}
 			share := weight / (total + weight)
 			floats.SubTo(x[:], m.rows[i][:], centre[:])
 			r.Observe(x[:], total*share, reading.value-level, 0)
@@ -128,29 +119,29 @@ func (p *Prior) learnWeights(panel []member, featureVariance float64) float64 {
 	return (squares + 0.2*square(typicalFeatureWeight)) / (determined + 0.2)
 }
 
-// learnCreativeSpread also returns each product's level.
-func (p *Prior) learnCreativeSpread(panel []member) []reading {
+func (p *Prior) learnCreativeSpread(panel []approximation) {
 	var s scatter
 	t := square(p.CreativeSpread)
-	levels := make([]reading, len(panel))
-	for i, m := range panel {
-		w := p.weights(m.design)
-		w[levelAt] = 0
-		levels[i] = s.add(m.design, m.readings, &w, t)
+	for i := range panel {
+		w := p.weights(panel[i].design)
+		panel[i].refine(&w, t, p.ProductSpread, &s)
 	}
-	t = s.step(t, square(DefaultPrior().CreativeSpread), priorFreedom)
-	p.CreativeSpread = math.Sqrt(min(max(t, square(minCreativeSpread)), square(maxSpread)))
-	return levels
+	t = s.step(t, square(DefaultPrior().CreativeSpread), priorFreedom, minCreativeSpread)
+	p.CreativeSpread = math.Sqrt(t)
 }
 
 // learnLevels regresses the products' levels on their scores, and returns a new estimate of the
 // variance t that is left.
-func (p *Prior) learnLevels(panel []member, levels []reading, t float64) float64 {
+func (p *Prior) learnLevels(panel []approximation, t float64) float64 {
 	start := DefaultPrior()
 	r := NewRegression(0, 0, []float64{logit(start.BaseCTR), start.LevelWeight},
 		[]float64{1 / square(start.ProductSpread), 1 / square(start.ScoreDoubt)})
-	for i, level := range levels {
-		r.Observe([]float64{1, p.scoreLead(panel[i].design)}, level.weight(t), level.value, 0)
+	levels := make([]reading, len(panel))
+	for i := range panel {
+		w := p.weights(panel[i].design)
+		w[levelAt] = 0
+		levels[i] = panel[i].level(&w, square(p.CreativeSpread))
+		r.Observe([]float64{1, p.scoreLead(panel[i].design)}, levels[i].weight(t), levels[i].value, 0)
 	}
 	nig := r.NIG()
 	p.BaseCTR, p.LevelWeight = sigmoid(nig.Mu[0]), nig.Mu[1]
@@ -161,8 +152,7 @@ func (p *Prior) learnLevels(panel []member, levels []reading, t float64) float64
 		s.slope += square(weight*(level.value-p.weights(panel[i].design)[levelAt])) - weight
 		s.curvature += weight * weight
 	}
-	t = s.step(t, square(typicalProductSpread), priorFreedom)
-	t = min(max(t, square(minProductSpread)), square(maxSpread))
+	t = s.step(t, square(typicalProductSpread), priorFreedom, minProductSpread)
 	p.ProductSpread = math.Sqrt(t + nig.Covariance[0][0])
 	return t
 }

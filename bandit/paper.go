@@ -73,7 +73,7 @@ func (h *hybrid) regress(creatives []Creative) *Regression {
 }
 
 // fold takes each σ² at b/a: with a ≥ 60000 it is known to within half a percent.
-func (h *hybrid) fold() ([]arm, float64) {
+func (h *hybrid) fold() []arm {
 	shared := h.regress(h.creatives)
 	sigma2 := shared.b / shared.a
 	lambda := PaperLambda(2 * (shared.a - paperA))
@@ -95,11 +95,13 @@ func (h *hybrid) fold() ([]arm, float64) {
 		mean := (1-lambda)*sharedMean + lambda*ownMean
 		floats.Scale(1-lambda, f)
 		blends[i] = blend{mean, ownVariance, f}
-		arms[i] = arm{ctr: mean, ctrSD: math.Sqrt(ownVariance + square(1-lambda)*sigma2*leverage), lambda: lambda}
+		arms[i] = arm{ctr: proper(mean), ctrSD: math.Sqrt(ownVariance + square(1-lambda)*sigma2*leverage), lambda: lambda}
 	}
 	separate(blends, shared, sigma2, arms)
-	return arms, 1
+	return arms
 }
+
+func (*hybrid) narrow([]Normal) {}
 
 func (h *hybrid) product() NIG { return h.regress(h.creatives).NIG() }
 

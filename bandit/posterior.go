@@ -24,14 +24,16 @@ type CreativePosterior struct {
 // model is a policy's view of one product. It keeps only its inputs, and works out the matrices
 // again when asked, because a gateway holds far more posteriors than it is asked to show.
 type model interface {
-	fold() (arms []arm, narrowing float64)
+	fold() []arm
+	// narrow turns beliefs about some creatives into the draws that they compete for traffic with.
+	narrow(worths []Normal)
 	product() NIG
 	creative(i int, a arm) NIG
 }
 
 // arm is what a fold leaves of a creative.
 type arm struct {
-	worth      normal // on the policy's own scale, without the doubt that all creatives share
+	worth      Normal // on the policy's own scale, without the doubt that all creatives share
 	ctr, ctrSD float64
 	lambda     float64
 }
@@ -39,15 +41,16 @@ type arm struct {
 // Posterior is what is believed of a product's creatives, which it numbers as they were given to
 // [Policy.Fold]. It is safe for concurrent use.
 type Posterior struct {
-	model     model
-	arms      []arm
-	narrowing float64
+	model model
+	arms  []arm
 }
 
 // Shares returns the part of the traffic that each creative of a subset should get; nil stands for
 // all creatives. The shares are positive and add up to 1.
 func (p *Posterior) Shares(subset []int) []float64 {
-	shares := p.probBest(subset, p.narrowing)
+	worths := p.worths(subset)
+	p.model.narrow(worths)
+	shares := ProbGreatest(worths)
 	for i, share := range shares {
 		shares[i] = (1-floor)*share + floor/float64(len(shares))
 	}
@@ -56,22 +59,21 @@ func (p *Posterior) Shares(subset []int) []float64 {
 
 // ProbBest returns for each creative of a subset the probability that it has the subset's highest
 // CTR; nil stands for all creatives.
-func (p *Posterior) ProbBest(subset []int) []float64 { return p.probBest(subset, 1) }
+func (p *Posterior) ProbBest(subset []int) []float64 { return ProbGreatest(p.worths(subset)) }
 
-func (p *Posterior) probBest(subset []int, narrowing float64) []float64 {
-	worths := make([]normal, 0, 16)
+func (p *Posterior) worths(subset []int) []Normal {
 	if subset == nil {
-		for _, a := range p.arms {
-			worths = append(worths, a.worth)
+		worths := make([]Normal, len(p.arms))
+		for i, a := range p.arms {
+			worths[i] = a.worth
 		}
+		return worths
 	}
-	for _, i := range subset {
-		worths = append(worths, p.arms[i].worth)
+	worths := make([]Normal, len(subset))
+	for k, i := range subset {
+		worths[k] = p.arms[i].worth
 	}
-	for i := range worths {
-		worths[i].sd *= narrowing
-	}
-	return probGreatest(worths)
+	return worths
 }
 
 // CTR returns the estimate of a creative's click rate, and its standard deviation.
@@ -124,6 +126,6 @@ func separate(blends []blend, weights *Regression, sigma2 float64, arms []arm) {
 		}
 		_, leverage := weights.Predict(b.loading)
 		others := max(1-1/(b.ownVariance*total), 1e-9)
-		arms[i].worth = normal{b.mean, math.Sqrt(b.ownVariance + sigma2*leverage/others)}
+		arms[i].worth = Normal{b.mean, math.Sqrt(b.ownVariance + sigma2*leverage/others)}
 	}
 }

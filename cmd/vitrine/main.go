@@ -6,15 +6,29 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
+	"github.com/rs/zerolog"
+	"golang.org/x/term"
 )
 
+// defaultData is the data folder of every command but the demo, whose simulated clicks must never
+// mix with real ones.
+const defaultData = "vitrine-data"
+
 type commands struct {
-	Setup setupCommand `cmd:"" help:"Fetch ONNX Runtime into the user's cache."`
-	Train trainCommand `cmd:"" help:"Train a model, and export it for serving."`
-	Eval  evalCommand  `cmd:"" help:"Measure an exported model through the serving code."`
+	Version kong.VersionFlag `env:"-" help:"Print the version."`
+
+	Serve  serveCommand  `cmd:"" help:"Run the gateway."`
+	Demo   demoCommand   `cmd:"" set:"data=vitrine-demo" help:"Run the gateway with a simulated shop and simulated shoppers."`
+	Keys   keysCommand   `cmd:"" help:"Make, list and revoke API keys."`
+	Setup  setupCommand  `cmd:"" help:"Fetch ONNX Runtime into the user's cache."`
+	Train  trainCommand  `cmd:"" help:"Train a model, and export it for serving."`
+	Eval   evalCommand   `cmd:"" help:"Measure an exported model through the serving code."`
+	Replay replayCommand `cmd:"" help:"Compare bandit policies on a log, or on a simulated shop."`
 }
 
 func main() {
@@ -22,13 +36,34 @@ func main() {
 	// A second signal ends the program at once, however long the first one's clean-up takes.
 	context.AfterFunc(ctx, stop)
 
-	command := kong.Parse(&commands{},
+	command := kong.Parse(&commands{}, parserOptions(logger().WithContext(ctx), os.Stdout)...)
+	command.FatalIfErrorf(command.Run())
+}
+
+func parserOptions(ctx context.Context, out io.Writer) []kong.Option {
+	return []kong.Option{
+		kong.Vars{"data": defaultData, "version": version()},
 		kong.Name("vitrine"),
 		kong.Description("Vitrine decides which ad creative to show, and learns from the clicks."),
 		kong.DefaultEnvars("VITRINE"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.BindTo(os.Stdout, (*io.Writer)(nil)),
-	)
-	command.FatalIfErrorf(command.Run())
+		kong.BindTo(out, (*io.Writer)(nil)),
+	}
+}
+
+// logger writes JSON lines, or at a terminal something easier to read.
+func logger() zerolog.Logger {
+	var out io.Writer = os.Stderr
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		out = zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.TimeOnly}
+	}
+	return zerolog.New(out).With().Timestamp().Logger()
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "unknown"
 }
