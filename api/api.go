@@ -10,12 +10,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"vitrine/internal/fault"
 )
 
 //go:generate go run github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0 -config codegen.yaml openapi.yaml
@@ -46,19 +43,6 @@ type ID string
 
 // MaxID is the length of the longest ID, in bytes.
 const MaxID = 200
-
-// Check returns a fault about the field unless the id is present and well formed.
-func (id ID) Check(field string) error {
-	switch {
-	case id == "":
-		return fault.New(fault.Invalid, field, "is required")
-	case len(id) > MaxID:
-		return fault.New(fault.Invalid, field, "has %d bytes; an id may have %d", len(id), MaxID)
-	case !utf8.ValidString(string(id)):
-		return fault.New(fault.Invalid, field, "is not UTF-8")
-	}
-	return nil
-}
 
 // UnmarshalJSONFrom takes an integer's digits as they stand, so that none is lost to rounding.
 func (id *ID) UnmarshalJSONFrom(dec *jsontext.Decoder) error {

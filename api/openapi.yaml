@@ -837,6 +837,18 @@ paths:
       responses:
         "204": { description: It is gone. }
         default: { $ref: "#/components/responses/Problem" }
+  /v1/token-key/rotate:
+    post:
+      operationId: rotateTokenKey
+      tags: [Access]
+      x-scope: operator
+      summary: Seal new decisions under a new key
+      description: Decisions and URLs made under the last 15 keys go on working, unless those are revoked.
+      parameters:
+        - { name: revoke, in: query, description: Void every decision and URL made so far., schema: { type: boolean } }
+      responses:
+        "204": { description: Every replica uses the new key within seconds. }
+        default: { $ref: "#/components/responses/Problem" }
   /v1/webhook-secrets:
     get:
       operationId: listWebhookSecrets
@@ -958,9 +970,7 @@ paths:
           content:
             "image/gif": {}
         default: { $ref: "#/components/responses/Problem" }
-  /t/click/{decision_id}:
-    parameters:
-      - { $ref: "#/components/parameters/DecisionId" }
+  /t/click/{reference}:
     get:
       operationId: trackClick
       tags: [Tracking]
@@ -969,8 +979,7 @@ paths:
       summary: Count a click and redirect (a decision's `click_url`)
       description: Redirects even when the decision has expired or the store is down.
       parameters:
-        - { name: slot, in: query, schema: { type: integer, minimum: 0 } }
-        - { name: link, in: query, description: The signed link at the time of the decision., schema: { type: string } }
+        - { name: reference, in: path, required: true, schema: { type: string } }
       responses:
         "302": { description: To the product's link. }
         "204": { description: The product has no link. }
@@ -1454,7 +1463,7 @@ components:
       additionalProperties: false
       properties:
         id: { type: string, description: "Ignored, so that a reply can be sent back." }
-        model: { type: string, maxLength: 200, description: "A Conna's name. By default the one named as the campaign is, or else rule-based bundles." }
+        model: { type: string, maxLength: 200, description: "A Conna's name. Without one, bundles are rule-based." }
         products: { type: array, maxItems: 1000000, items: { $ref: "#/components/schemas/ID" }, description: By default all. }
         slogans: { type: array, maxItems: 200, items: { $ref: "#/components/schemas/ID" }, description: "By default the model's, or with no model all saved ones. One that is not saved has its id as its text." }
         templates: { type: array, maxItems: 50, items: { $ref: "#/components/schemas/ID" }, description: "By default the model's, or with no model all that have a layout." }
@@ -1658,7 +1667,7 @@ components:
         advertiser: { x-go-type: ID, allOf: [{ $ref: "#/components/schemas/ID" }], description: By default the caller's. Only the operator may name another. }
         name: { type: string, maxLength: 200 }
         origins: { type: array, maxItems: 100, items: { type: string }, description: "The sites that may use a publishable key, such as `https://shop.example`; `*` for any." }
-        rate_limit: { type: integer, minimum: 1, x-go-type-skip-optional-pointer: false, description: "Requests a second on each replica. By default 1,000 for a publishable key and 200,000 for the others." }
+        rate_limit: { type: integer, minimum: 1, x-go-type-skip-optional-pointer: false, description: "Requests a second on each replica. By default 10,000 for a publishable key and 200,000 for the others." }
     Key:
       type: object
       required: [id, advertiser, scope, rate_limit, created_at]

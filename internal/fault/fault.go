@@ -53,11 +53,11 @@ func CodeOf(err error) Code {
 	return Internal
 }
 
-// Within places a fault inside a field: "image" within "creatives[2]" is "creatives[2].image".
-// Other errors, and nil, pass through.
+// Within places a refusal inside a field: "image" within "creatives[2]" is "creatives[2].image".
+// Other errors, which no field is to blame for, and nil pass through.
 func Within(field string, err error) error {
 	f, ok := errors.AsType[*Error](err)
-	if !ok {
+	if !ok || !Refusal(f) {
 		return err
 	}
 	if f.Field != "" {

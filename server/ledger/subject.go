@@ -4,6 +4,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"vitrine/server/token"
 )
 
 // Generation returns the subject of a creative's generation in the Products book.
@@ -36,9 +38,9 @@ func audienceSubject(fraction uint16, bucket uint8) string {
 // Audience reads a subject of the Traffic book: the holdout's fraction, and the users' bucket.
 func Audience(subject string) (fraction float64, bucket int) {
 	left, right, _ := strings.Cut(subject, ".")
-	tenThousandths, _ := strconv.Atoi(left) // audienceSubject wrote both numbers
+	parts, _ := strconv.Atoi(left) // audienceSubject wrote both numbers
 	bucket, _ = strconv.Atoi(right)
-	return float64(tenThousandths) / 10_000, bucket
+	return float64(parts) / token.Whole, bucket
 }
 
 // Fate is what became of an event, and a subject of the Arrivals book.

@@ -125,12 +125,15 @@ func (c *Cache[V]) Has(name Name) bool {
 
 // Get returns a value. It fails only if there is none, fresh or stale, and the load fails.
 func (c *Cache[V]) Get(ctx context.Context, name Name) (V, error) {
+	if c.store.Down() {
+		return c.anyHeld(name)
+	}
 	s := c.slot(name)
 	held, need := s.held.Load(), s.staleAt.Load()
 	if held == nil {
 		return c.await(ctx, name, s, need)
 	}
-	if held.asOf >= need || c.store.Down() {
+	if held.asOf >= need {
 		return held.value, nil
 	}
 	began := c.start(name, s, need).began
@@ -144,9 +147,17 @@ func (c *Cache[V]) Get(ctx context.Context, name Name) (V, error) {
 	return s.held.Load().value, nil
 }
 
+func (c *Cache[V]) anyHeld(name Name) (value V, err error) {
+	if s, ok := c.slots.GetIfPresent(name); ok && s.held.Load() != nil {
+		return s.held.Load().value, nil
+	}
+	return value, ErrDown
+}
+
 // Prefetch begins the load that Get would wait for, so that several can overlap.
 func (c *Cache[V]) Prefetch(name Name) {
-	if s := c.slot(name); !c.store.Down() {
+	if !c.store.Down() {
+		s := c.slot(name)
 		c.start(name, s, s.staleAt.Load())
 	}
 }

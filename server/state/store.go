@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"vitrine/internal/every"
+	"vitrine/internal/fault"
 	"vitrine/server/store"
 )
 
@@ -16,6 +17,9 @@ const (
 	pollInterval = 100 * time.Millisecond
 	pollTimeout  = time.Second
 )
+
+// ErrDown is the fault for what is not even tried while the store is down.
+var ErrDown = fault.New(fault.Unavailable, "", "the store cannot be reached")
 
 // Store is a store that tells its watchers what has changed: at once for a record written through
 // it, and within a poll of the change feed for everything else.

@@ -28,6 +28,24 @@ type Row[T any] struct {
 	Value *T
 }
 
+// IDs returns the ids of rows.
+func IDs[T any](rows []Row[T]) []string {
+	ids := make([]string, len(rows))
+	for i, row := range rows {
+		ids[i] = row.ID
+	}
+	return ids
+}
+
+// Values returns the values of rows.
+func Values[T any](rows []Row[T]) []T {
+	values := make([]T, len(rows))
+	for i, row := range rows {
+		values[i] = *row.Value
+	}
+	return values
+}
+
 // Key returns the key of an id.
 func (t Table[T]) Key(advertiser, id string) store.Key {
 	return store.NewKey(advertiser, t.Kind, id)

@@ -24,9 +24,12 @@ type Audience struct {
 	User     User
 	Client   uint32 // a hash of the address that asked with a publishable key; otherwise 0
 	Holdout  bool
-	Fraction uint16 // of users in the holdout at the time, in ten-thousandths
+	Fraction uint16 // of users in the holdout at the time, out of Whole
 	Bucket   uint8  // of users, for the variance of the uplift
 }
+
+// Whole is the Fraction that takes in every user.
+const Whole = 10_000
 
 // Slot is a creative on show. A bundle's product without creatives has generation 0.
 type Slot struct {

@@ -1,0 +1,178 @@
+package snapshot
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"vitrine/bandit"
+	"vitrine/server/catalog"
+	"vitrine/server/ledger"
+	"vitrine/server/state"
+	"vitrine/server/store"
+)
+
+// Snapshot is a product with its counts, folded into a posterior and traffic shares. It never
+// changes.
+type Snapshot struct {
+	state.Name
+	Product   *catalog.Product
+	Creatives []bandit.Creative // in the product's order
+	Posterior *bandit.Posterior
+	Active    []int     // the creatives that are not paused
+	Shares    []float64 // of those, outside the holdout
+
+	// Link and Images are signed references to the product's link and its creatives' images, or "".
+	Link   string
+	Images []string
+
+	record  uint64 // a hash of the product's record
+	epoch   byte   // of the key that signed the references
+	prior   *prior
+	hour    int64 // since the Unix epoch, which is as finely as a fold sees time
+	week    int
+	earlier int64 // the sum of all counters, less this week's
+	stamp   int64 // grows with anything that the posterior is folded from
+}
+
+// load makes a snapshot, whose Product is nil if there is no such product.
+func (s *Snapshots) load(ctx context.Context, name state.Name, old *Snapshot) (*Snapshot, error) {
+	key := s.products.Key(name.Advertiser, name.ID)
+	keys := []store.Key{key}
+	if old == nil {
+		old, keys = &Snapshot{}, append(keys, key.As(catalog.PosteriorKind))
+	}
+	records, err := s.store.Get(ctx, keys)
+	if err != nil || records[0].Version == 0 {
+		return &Snapshot{Name: name}, err
+	}
+	now := s.now()
+	next := &Snapshot{Name: name, record: xxh3.Hash(records[0].Value), epoch: s.keyring.Epoch(now), hour: hour(now)}
+	if next.record == old.record && next.epoch == old.epoch {
+		next.Product, next.Active, next.Link, next.Images = old.Product, old.Active, old.Link, old.Images
+	} else if err := s.describe(next, records[0]); err != nil {
+		return nil, err
+	}
+	if next.prior, err = s.priors.Get(ctx, state.Name{Advertiser: name.Advertiser}); err != nil {
+		return nil, err
+	}
+	counted, err := s.count(ctx, next, old, now)
+	if err != nil {
+		return nil, err
+	}
+	next.stamp = counted + records[0].Version + next.prior.Version
+	if len(next.Creatives) > 0 {
+		next.Posterior = s.policy.Fold(next.prior.Prior, next.Creatives, float64(next.hour)/24)
+	}
+	if len(next.Active) > 0 {
+		next.Shares = next.Posterior.Shares(next.Active)
+	}
+
+	// New counts are saved by the replica that counted them. Whoever notices any other change saves
+	// that, and so does whoever finds the stored posterior stale, as it is after a crash.
+	stale := next.record != old.record || next.prior != old.prior
+	if len(records) > 1 {
+		stale = records[1].Version < next.stamp
+	}
+	if stale && counted > 0 {
+		s.queue(true, name)
+	}
+	return next, nil
+}
+
+func hour(t time.Time) int64 { return t.Unix() / 3600 }
+
+func (s *Snapshots) describe(next *Snapshot, record store.Record) (err error) {
+	if next.Product, err = s.products.Decode(record); err != nil {
+		return err
+	}
+	if link := next.Product.Link; link != "" {
+		next.Link = s.keyring.LinkReference(link, next.Advertiser, next.ID)
+	}
+	next.Images = make([]string, len(next.Product.Creatives))
+	for i, c := range next.Product.Creatives {
+		if !c.Paused {
+			next.Active = append(next.Active, i)
+		}
+		if c.Image.Hash != "" {
+			next.Images[i] = s.keyring.ImageReference(next.Advertiser, c.Image.Hash)
+		}
+	}
+	return nil
+}
+
+// count sets the creatives with their counts, and returns the sum of all the product's counters.
+// Nearly all events fall in the present week. Counters only grow, so if the sum outside that week
+// is what it was, the earlier weeks need not be read again.
+func (s *Snapshots) count(ctx context.Context, next, old *Snapshot, now time.Time) (int64, error) {
+	next.week = ledger.Week(ledger.Day(now))
+	read := func(weeks int) ([]store.Tally, int64, error) {
+		tallies, err := s.store.Tallies(ctx, ledger.Products.Keys(next.Advertiser, next.ID, next.week, weeks))
+		if err != nil {
+			return nil, 0, err
+		}
+		total := sum(tallies[weeks+1])
+		next.earlier = total - sum(tallies[weeks])
+		return tallies, total, nil
+	}
+	tallies, total, err := read(0)
+	reuse := next.record == old.record && next.week == old.week && next.earlier == old.earlier
+	if err == nil && !reuse && next.earlier != 0 {
+		tallies, total, err = read(ledger.Weeks)
+	}
+	if err != nil {
+		return 0, err
+	}
+
+	next.Creatives = make([]bandit.Creative, len(next.Product.Creatives))
+	bySubject := make(map[string]*bandit.Creative, len(next.Creatives))
+	for i, c := range next.Product.Creatives {
+		creative := &next.Creatives[i]
+		creative.PriorCTR, creative.Features = c.PriorCTR, c.Image.Views.Features(next.prior.VAM)
+		bySubject[ledger.Generation(c.Generation)] = creative
+		if reuse {
+			end, _ := findDay(old.Creatives[i].Days, next.week*7)
+			creative.Days = slices.Clip(old.Creatives[i].Days[:end])
+		}
+	}
+	weeks, totals := tallies[:len(tallies)-1], tallies[len(tallies)-1]
+	for i, tally := range weeks {
+		for line := range ledger.Lines(tally, next.week-(len(weeks)-1-i)) {
+			if c := bySubject[line.Subject]; c != nil {
+				at, found := findDay(c.Days, line.Day)
+				if !found {
+					c.Days = slices.Insert(c.Days, at, bandit.Day{Day: line.Day})
+				}
+				c.Days[at].Counts = c.Days[at].Add(line.Counts)
+			}
+		}
+	}
+	for line := range ledger.Lines(totals, 0) {
+		if c := bySubject[line.Subject]; c != nil {
+			c.Total = c.Total.Add(line.Counts)
+		}
+	}
+	return total, nil
+}
+
+func findDay(days []bandit.Day, day int) (int, bool) {
+	return slices.BinarySearchFunc(days, day, func(d bandit.Day, day int) int { return d.Day - day })
+}
+
+func sum(tally store.Tally) (total int64) {
+	for _, n := range tally {
+		total += n
+	}
+	return total
+}
+
+// size estimates the memory that a snapshot takes, in kilobytes.
+func (s *Snapshot) size() int {
+	bytes := 1024
+	for _, c := range s.Creatives {
+		bytes += 700 + 24*len(c.Days)
+	}
+	return bytes >> 10
+}

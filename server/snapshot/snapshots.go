@@ -1,0 +1,154 @@
+// Package snapshot is what a replica serves from and how it learns. It holds a bounded snapshot of
+// each product in use, refolds it when its counts change, stores the posterior beside the counts,
+// and learns each advertiser's prior.
+package snapshot
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"vitrine/bandit"
+	"vitrine/internal/every"
+	"vitrine/server/catalog"
+	"vitrine/server/ledger"
+	"vitrine/server/registry"
+	"vitrine/server/state"
+	"vitrine/server/store"
+	"vitrine/server/token"
+)
+
+const (
+	foldInterval = 250 * time.Millisecond
+	foldChunk    = 256
+)
+
+// Parts are what snapshots are made from.
+type Parts struct {
+	Products state.Table[catalog.Product]
+	Registry *registry.Registry
+	Keyring  *token.Keyring
+	Policy   bandit.Policy
+	Memory   int // the most that snapshots may take, in bytes
+	Now      func() time.Time
+}
+
+// Snapshots holds the snapshots of every advertiser's products.
+type Snapshots struct {
+	store    *state.Store
+	products state.Table[catalog.Product]
+	keyring  *token.Keyring
+	policy   bandit.Policy
+	now      func() time.Time
+	cache    *state.Cache[*Snapshot]
+	priors   *priors
+
+	mu    sync.Mutex
+	dirty map[state.Name]bool // to be refolded; true if the posterior is to be saved too
+}
+
+// New returns an empty set of snapshots. Run keeps them fresh.
+func New(parts Parts) *Snapshots {
+	s := &Snapshots{
+		store: parts.Products.Store, products: parts.Products, keyring: parts.Keyring, policy: parts.Policy,
+		now: parts.Now, priors: newPriors(parts.Products.Store, parts.Registry), dirty: map[state.Name]bool{},
+	}
+	s.cache = state.NewCache(s.store, state.CacheOptions[*Snapshot]{
+		Load: s.load, Size: parts.Memory >> 10, Weigh: (*Snapshot).size,
+	})
+	s.cache.Follow(catalog.ProductKind, state.NameOf)
+	s.store.Watch(state.Watcher{Changed: func(key store.Key) {
+		if name := state.NameOf(key); key.Kind == store.Kind(ledger.Products) && s.cache.Has(name) {
+			s.queue(false, name)
+		}
+	}})
+	return s
+}
+
+// Get returns a product's snapshot, or a fault.NotFound. The product itself is as last written;
+// its counts may be up to a second old.
+func (s *Snapshots) Get(ctx context.Context, name state.Name, now time.Time) (*Snapshot, error) {
+	snap, err := s.cache.Get(ctx, name)
+	if err == nil && snap.Product != nil && snap.epoch != s.keyring.Epoch(now) {
+		s.cache.Invalidate(name)
+		snap, err = s.cache.Get(ctx, name)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case snap.Product == nil:
+		return nil, s.products.Missing(name.ID)
+	case snap.hour != hour(now) || snap.prior.superseded.Load():
+		s.queue(false, name)
+	}
+	return snap, nil
+}
+
+// Prefetch begins to load a snapshot that Get will soon be asked for.
+func (s *Snapshots) Prefetch(name state.Name) { s.cache.Prefetch(name) }
+
+// Fresh returns snapshots that reflect every event acknowledged so far. Those of products that do
+// not exist are left out.
+func (s *Snapshots) Fresh(ctx context.Context, advertiser string, ids ...string) ([]*Snapshot, error) {
+	names := make([]state.Name, len(ids))
+	for i, id := range ids {
+		names[i] = state.Name{Advertiser: advertiser, ID: id}
+	}
+	return s.reload(ctx, names)
+}
+
+func (s *Snapshots) reload(ctx context.Context, names []state.Name) ([]*Snapshot, error) {
+	snaps, err := s.cache.Reload(ctx, names...)
+	return slices.DeleteFunc(snaps, func(snap *Snapshot) bool { return snap.Product == nil }), err
+}
+
+// Counted has products refolded and their posteriors saved, soon.
+func (s *Snapshots) Counted(products []state.Name) { s.queue(true, products...) }
+
+func (s *Snapshots) queue(save bool, names ...state.Name) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range names {
+		if saving, queued := s.dirty[name]; !queued || save && !saving {
+			s.dirty[name] = save
+		}
+	}
+}
+
+// Run refolds and learns until ctx ends.
+func (s *Snapshots) Run(ctx context.Context) {
+	var chores sync.WaitGroup
+	chores.Go(func() { every.Run(ctx, foldInterval, "refold posteriors", s.Fold) })
+	chores.Go(func() { every.Run(ctx, learnInterval, "learn priors", s.learn) })
+	chores.Wait()
+}
+
+// Fold refolds every product that is waiting for it. However many events a product has had since
+// the last turn, it is folded once.
+func (s *Snapshots) Fold(ctx context.Context) error {
+	s.mu.Lock()
+	dirty := s.dirty
+	s.dirty = make(map[state.Name]bool, len(dirty))
+	s.mu.Unlock()
+
+	for names := range slices.Chunk(slices.Collect(maps.Keys(dirty)), foldChunk) {
+		snaps, err := s.reload(ctx, names)
+		if err == nil {
+			snaps = slices.DeleteFunc(snaps, func(snap *Snapshot) bool { return !dirty[snap.Name] })
+			s.priors.nominate(snaps)
+			err = s.save(ctx, snaps)
+		}
+		if err != nil {
+			for name, save := range dirty {
+				s.queue(save, name)
+			}
+			return err
+		}
+		for _, name := range names {
+			delete(dirty, name)
+		}
+	}
+	return nil
+}
