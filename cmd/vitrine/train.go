@@ -9,6 +9,7 @@ import (
 
 type trainCommand struct {
 	Conna trainConnaCommand `cmd:"" help:"Train a model that composes bundles."`
+	VAM   trainVAMCommand   `cmd:"" help:"Train a model that scores images."`
 }
 
 // trainFlags are the flags that training any model takes.

@@ -67,7 +67,7 @@ type source struct {
 
 func open(data []byte) (*source, error) {
 	if len(data) > MaxBytes {
-		return nil, fault.New(fault.TooLarge, "", "the image has %d bytes, and the limit is %d MiB", len(data), MaxBytes>>20)
+		return nil, fault.New(fault.TooLarge, "", "the image is larger than the limit of %d MiB", MaxBytes>>20)
 	}
 	f, err := formatOf(data)
 	if err != nil {

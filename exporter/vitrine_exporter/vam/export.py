@@ -52,7 +52,7 @@ def open_session(model: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     options.log_severity_level = 3
-    options.add_session_config_entry("session.x64quantprecision", "1")  # as when serving
+    options.add_session_config_entry("session.x64quantprecision", "1")  # exact on any x86
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 

@@ -16,7 +16,8 @@ Pixels = NDArray[np.uint8]  # [images, 224, 224, 3]
 
 SIDE = 224
 GREY = 114  # the level that the network takes for zero, and so pads with
-DESCRIPTION = 64 + 128 + 256 + 512
+STAGES = (64, 128, 256, 512)  # channels
+DESCRIPTION = sum(STAGES)
 FEATURES = 10
 SPREAD = 0.3  # of each feature, as a share of the score
 REACH = 3.0  # how far a logit may lie from the base rate's, however strange the image
@@ -64,12 +65,12 @@ class Backbone(nn.Module):
         return torch.cat(means, dim=1)  # [n, DESCRIPTION]
 
     @torch.no_grad()
-    def describe(self, pixels: Pixels) -> Tensor:
-        """Runs over any number of images, and answers on the CPU."""
+    def describe(self, pixels: Pixels, rows: Tensor | None = None) -> Tensor:
+        """Runs over any number of images, or over the given rows of them, and answers on the CPU."""
         device = self.stem.weight.device
-        step = 256 if device.type == "cuda" else 4
-        starts = tqdm(range(0, len(pixels), step), "describing images", unit_scale=step, leave=False, disable=None)
-        return torch.cat([self(torch.from_numpy(pixels[i : i + step]).to(device)).cpu() for i in starts])
+        rows = torch.arange(len(pixels)) if rows is None else rows
+        batches = tqdm(rows.split(256 if device.type == "cuda" else 4), "describing", leave=False, disable=None)
+        return torch.cat([self(torch.from_numpy(pixels[b.numpy()]).to(device)).cpu() for b in batches])
 
 
 class Head(nn.Module):
@@ -88,8 +89,9 @@ class Head(nn.Module):
         self.base_rate = base_rate
         self.base_logit = math.log(base_rate / (1 - base_rate))
         spread = descriptions.std(0, correction=0)
-        # A channel that these images hardly excite must not be magnified into noise.
-        self.register_buffer("scale", 1 / (spread + 0.1 * spread.mean() + 1e-3) / math.sqrt(DESCRIPTION))
+        # Each stage has an equal say, and a channel that these images hardly excite is not magnified.
+        say = torch.cat([torch.full((n,), 1 / math.sqrt(n * len(STAGES))) for n in STAGES])
+        self.register_buffer("scale", say / (spread + 0.1 * spread.mean() + 1e-3))
         self.register_buffer("centre", descriptions.mean(0))
         self.register_buffer("looks", torch.zeros(DESCRIPTION, FEATURES))
         self.weight = nn.Parameter(torch.zeros(DESCRIPTION))
@@ -99,8 +101,12 @@ class Head(nn.Module):
         """Returns vectors of about unit length."""
         return (descriptions - self.centre) * self.scale
 
+    def lift(self, standard: Tensor) -> Tensor:
+        """The logit of the CTR, less that of the base rate."""
+        return (standard @ self.weight + self.bias).clamp(-REACH, REACH)
+
     def score(self, standard: Tensor) -> Tensor:
-        return (self.base_logit + (standard @ self.weight + self.bias).clamp(-REACH, REACH)).sigmoid()
+        return (self.base_logit + self.lift(standard)).sigmoid()
 
     def forward(self, descriptions: Tensor) -> Tensor:  # [n, DESCRIPTION]
         standard = self.standardise(descriptions)

@@ -3,6 +3,7 @@ package halfjpeg
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 )
 
 // huffman decodes a canonical Huffman code. A symbol's low four bits count the bits of the value that
@@ -14,7 +15,10 @@ type huffman struct {
 	symbols []byte
 }
 
-const shortBits = 10
+const shortBits = 11
+
+// The symbols that no value follows.
+const endOfBlock, sixteenZeros = 0x00, 0xf0
 
 type code struct {
 	symbol byte
@@ -22,6 +26,9 @@ type code struct {
 }
 
 func newHuffman(counts, symbols []byte) (*huffman, bool) {
+	if slices.ContainsFunc(symbols, func(s byte) bool { return s&15 == 0 && s != endOfBlock && s != sixteenZeros }) {
+		return nil, false
+	}
 	h := &huffman{symbols: symbols}
 	var next, index uint32
 	for length := 1; length <= 16; length++ {
@@ -102,7 +109,6 @@ var places = [...]uint8{0, 1, 4, 8, 5, 2, 3, 6, 9, 12, 16, 13, 10, 7, 16, 16, 16
 
 // readBlock decodes one block into 4×4 pixels. dc is the component's last DC coefficient.
 func (r *bitReader) readBlock(c *component, dc *int32, pixels []byte, stride int) bool {
-	const endOfBlock, sixteenZeros = 0x00, 0xf0
 	data, at := r.data, r.at
 	bits := window(data, at)
 	next := c.dc.short[bits>>(64-shortBits)]
@@ -117,21 +123,21 @@ func (r *bitReader) readBlock(c *component, dc *int32, pixels []byte, stride int
 
 	var block [32]int32
 	block[0] = *dc * c.quant[0]
-	k, ac := 1, c.ac
+	k, ac, quant := uint(1), c.ac, c.quant
 	for ; k < 64; k++ {
-		bits = window(data, at)
-		if next = ac.short[bits>>(64-shortBits)]; next.length == 0 {
-			next = ac.long(bits)
-		}
-		at += uint(next.length)
-		if next.symbol&15 == 0 && next.symbol != sixteenZeros {
-			if next.length == 0 || next.symbol != endOfBlock {
+		// What is left of the last window is enough to look up a code, while the next one loads.
+		next = ac.short[bits<<(next.length&63)>>(64-shortBits)]
+		if bits = window(data, at); next.length == 0 {
+			if next = ac.long(bits); next.length == 0 {
 				return false
 			}
+		}
+		at += uint(next.length)
+		if next.symbol == endOfBlock {
 			break
 		}
-		if k += int(next.symbol >> 4); uint(k) < uint(len(places)) {
-			block[places[k]&31] = next.value(bits) * c.quant[k]
+		if k += uint(next.symbol >> 4); k < uint(len(places)) {
+			block[places[k]&31] = next.value(bits) * quant[k]
 		}
 	}
 	inverseDCT((*[16]int32)(block[:]), pixels, stride)

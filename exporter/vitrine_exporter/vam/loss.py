@@ -1,0 +1,117 @@
+"""What VAM is trained on, and to what end: smoothed click rates, ranked within each product."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.optimize
+import scipy.special
+import torch
+from torch import Tensor
+
+# The authors regress on CTR in percent, with T = 0.001, at a base rate of 3%. In units of a third of the
+# base rate, those constants suit any shop.
+BASE_RATE_IN_UNITS = 3.0
+TEMPERATURE = 0.1
+
+
+@dataclass(frozen=True)
+class Method:
+    """The paper's parts, which an ablation switches off."""
+
+    smoothing: bool = True
+    weighting: bool = True
+    regression: float = 0.5  # γ
+
+
+@dataclass(frozen=True)
+class Lists:
+    """Creatives, grouped by product. They lie end to end, so no list is padded to the longest."""
+
+    image: Tensor  # [creatives]: a row of the pixels
+    product: Tensor  # [creatives]: from 0, ascending, with no gaps
+    ctr: Tensor  # [creatives]
+    weight: Tensor  # [products]
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    def take(self, products: Tensor, longest: int | None = None) -> "Lists":
+        """Returns the lists of some products, which may repeat, each cut at random to at most `longest`."""
+        starts, ends = (torch.searchsorted(self.product, products + i).tolist() for i in (0, 1))
+        lists = [torch.arange(start, end) for start, end in zip(starts, ends, strict=True)]
+        if longest:
+            lists = [rows[torch.randperm(len(rows))[:longest]] for rows in lists]
+        rows, product = torch.cat(lists), torch.repeat_interleave(torch.tensor(list(map(len, lists))))
+        return Lists(self.image[rows], product, self.ctr[rows], self.weight[products])
+
+
+def label(product: Tensor, impressions: Tensor, clicks: Tensor, method: Method) -> tuple[Lists, "Prior"]:
+    """CTR = (clicks + α) / (impressions + α + β), and a product's weight is the log of its impressions."""
+    prior = fit_prior(impressions, clicks)
+    alpha, beta = (prior.alpha, prior.beta) if method.smoothing else (0, 0)
+    ctr = (clicks + alpha) / (impressions + alpha + beta)
+    weight = product.bincount(impressions.double()).log1p().float()
+    if not method.weighting:
+        weight = torch.ones_like(weight)
+    return Lists(torch.arange(len(product)), product, ctr.float(), weight), prior
+
+
+def losses(score: Tensor, lists: Lists, base_rate: float, regression: float) -> Tensor:
+    """Each product's −Σ y·log softmax(s) + γ·mean (s − CTR)², where y = softmax(CTR / T)."""
+    s, ctr = (BASE_RATE_IN_UNITS / base_rate * rate.cpu() for rate in (score, lists.ctr))
+    y = _log_softmax(ctr / TEMPERATURE, lists).exp()
+    ranking = -_sum(y * _log_softmax(s, lists), lists)
+    return ranking + regression * _sum((s - ctr) ** 2, lists) / lists.product.bincount()
+
+
+def _sum(x: Tensor, lists: Lists) -> Tensor:
+    return x.new_zeros(len(lists)).index_add(0, lists.product, x)
+
+
+def _log_softmax(x: Tensor, lists: Lists) -> Tensor:
+    top = x.new_zeros(len(lists)).scatter_reduce(0, lists.product, x.detach(), "amax", include_self=False)
+    x = x - top[lists.product]
+    return x - _sum(x.exp(), lists).log()[lists.product]
+
+
+@dataclass(frozen=True)
+class Prior:
+    """True CTRs are Beta distributed, about a mean whose logit is `logit + slope·x`."""
+
+    logit: float
+    slope: float
+    strength: float  # α + β, in impressions
+
+    @property
+    def mean(self) -> float:
+        return float(scipy.special.expit(self.logit))
+
+    @property
+    def alpha(self) -> float:
+        return self.strength * self.mean
+
+    @property
+    def beta(self) -> float:
+        return self.strength - self.alpha
+
+
+def fit_prior(impressions: Tensor, clicks: Tensor, x: Tensor | None = None) -> Prior:
+    """Maximises the beta-binomial likelihood. The slope stays positive, so that it keeps the order of x."""
+    n, c = impressions.double(), clicks.double()
+    x = torch.zeros_like(n) if x is None else x.double()
+
+    def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
+        logit, slope, log_strength = parameters = torch.tensor(values, requires_grad=True)
+        a, b = (log_strength.exp() * (sign * (logit + slope * x)).sigmoid() for sign in (1, -1))
+        loss = (_log_beta(a, b) - _log_beta(a + c, b + n - c)).mean()
+        return loss.item(), torch.autograd.grad(loss, parameters)[0].numpy()
+
+    start = [float(((c.sum() + 0.5) / (n.sum() + 1)).logit()), 1.0, 4.0]
+    bounds = [(-14, 7), (0.1, 10), (0, 12)]
+    with torch.enable_grad():
+        best = scipy.optimize.minimize(cost, start, jac=True, bounds=bounds, tol=1e-9).x
+    return Prior(float(best[0]), float(best[1]), float(np.exp(best[2])))
+
+
+def _log_beta(a: Tensor, b: Tensor) -> Tensor:
+    return a.lgamma() + b.lgamma() - (a + b).lgamma()
