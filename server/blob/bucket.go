@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"io/fs"
 	"iter"
 	"net/url"
@@ -84,7 +83,7 @@ func (b *bucket) put(ctx context.Context, name string, data []byte) error {
 }
 
 func (b *bucket) get(ctx context.Context, name string) ([]byte, error) {
-	body, _, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.prefix+name, minio.GetObjectOptions{})
+	body, object, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.prefix+name, minio.GetObjectOptions{})
 	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
 		return nil, fs.ErrNotExist
 	}
@@ -92,7 +91,9 @@ func (b *bucket) get(ctx context.Context, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer body.Close()
-	return io.ReadAll(body)
+	data := bytes.NewBuffer(make([]byte, 0, max(object.Size, 0)+bytes.MinRead))
+	_, err = data.ReadFrom(body)
+	return data.Bytes(), err
 }
 
 func (b *bucket) delete(ctx context.Context, name string) error {

@@ -13,7 +13,7 @@ import (
 
 const (
 	// cellsPerStep bounds the pages that one bbolt transaction holds in memory, and the time for
-	// which a sweep keeps writers waiting.
+	// which a sweep or a read keeps writers waiting.
 	cellsPerStep = 4096
 	sweepEvery   = time.Minute
 )

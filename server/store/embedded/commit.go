@@ -34,6 +34,18 @@ func (s *Store) read(ctx context.Context, use func(*view)) error {
 	return s.look(func(v *view) error { use(v); return nil })
 }
 
+// readEach runs use for each of n things, and lets writers in now and then.
+func (s *Store) readEach(ctx context.Context, n int, use func(v *view, i int)) (err error) {
+	for from := 0; from < n && err == nil; from += cellsPerStep {
+		err = s.read(ctx, func(v *view) {
+			for i := from; i < min(from+cellsPerStep, n); i++ {
+				use(v, i)
+			}
+		})
+	}
+	return err
+}
+
 // write runs change atomically, and returns once it and everything before it is durable. That
 // holds for a change that did nothing, too: it may have seen a mark that was not yet on disk.
 func (s *Store) write(ctx context.Context, change func(*view)) error {
@@ -64,7 +76,7 @@ func (s *Store) join(change func(*view)) (g *group, applied bool, err error) {
 	switch {
 	case s.closed:
 		return nil, false, store.ErrClosed
-	case s.failing || s.active.size() >= layerSize:
+	case s.failing || s.active.size() >= s.layerSize:
 		return s.group, false, nil
 	}
 	return s.group, true, s.look(func(v *view) error { change(v); return nil })
@@ -104,7 +116,7 @@ func (c *committer) commit(aged bool) {
 	g := c.group
 	c.group = newGroup()
 	c.log.queue(c.active)
-	full := c.active.size() >= layerSize
+	full := c.active.size() >= c.layerSize
 	due := full || aged && len(c.active.cells) > 0
 	if due && c.frozen == nil {
 		c.frozen, c.active = c.active, newLayer(c.active.generation+1)

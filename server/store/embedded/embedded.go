@@ -54,6 +54,8 @@ type Store struct {
 	group   *group // the writers whose changes the next commit covers
 	failing bool   // the last commit failed
 	closed  bool
+
+	layerSize int // tests lower it
 }
 
 var _ store.Store = (*Store)(nil)
@@ -71,7 +73,10 @@ func Open(path string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the store %s: %w", path, err)
 	}
-	s := &Store{db: db, feed: newFeed(), group: newGroup(), wake: make(chan struct{}, 1), closing: make(chan struct{})}
+	s := &Store{
+		db: db, feed: newFeed(), group: newGroup(), layerSize: layerSize,
+		wake: make(chan struct{}, 1), closing: make(chan struct{}),
+	}
 	if err := s.recover(); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the store %s: %w", path, err), db.Close())
 	}

@@ -9,11 +9,9 @@ import (
 // Tallies implements store.Store.
 func (s *Store) Tallies(ctx context.Context, keys []store.Key) ([]store.Tally, error) {
 	tallies := make([]store.Tally, len(keys))
-	return tallies, s.read(ctx, func(v *view) {
-		for i, key := range keys {
-			c := v.peek(v.name(store.TallyClass, key))
-			tallies[i] = c.tally()
-		}
+	return tallies, s.readEach(ctx, len(keys), func(v *view, i int) {
+		c := v.peek(v.name(store.TallyClass, keys[i]))
+		tallies[i] = c.tally()
 	})
 }
 

@@ -11,11 +11,9 @@ import (
 // Get implements store.Store.
 func (s *Store) Get(ctx context.Context, keys []store.Key) ([]store.Record, error) {
 	records := make([]store.Record, len(keys))
-	return records, s.read(ctx, func(v *view) {
-		for i, key := range keys {
-			c := v.peek(v.name(store.RecordClass, key))
-			records[i] = c.record(key)
-		}
+	return records, s.readEach(ctx, len(keys), func(v *view, i int) {
+		c := v.peek(v.name(store.RecordClass, keys[i]))
+		records[i] = c.record(keys[i])
 	})
 }
 

@@ -12,21 +12,15 @@ import (
 	"vitrine/server/store"
 )
 
-// place is what tells items apart.
-type place struct {
-	class store.Class
-	key   store.Key
-}
-
-func (s *suite) dump(each func(store.Item)) map[place]store.Item {
+func (s *suite) dump(each func()) map[string]store.Item {
 	s.Helper()
-	items := map[place]store.Item{}
+	items := map[string]store.Item{}
 	require.NoError(s, s.store.Dump(s.Context(), func(item store.Item) error {
-		if earlier, ok := items[place{item.Class, item.Key}]; ok {
+		if earlier, ok := items[nameOf(item.Class, item.Key)]; ok {
 			require.Equal(s, earlier, item)
 		}
-		items[place{item.Class, item.Key}] = item
-		each(item)
+		items[nameOf(item.Class, item.Key)] = item
+		each()
 		return nil
 	}))
 	return items
@@ -46,7 +40,7 @@ func (s *suite) dumpWhileAdding() {
 	}
 	addMore()
 	visits := 0
-	items := s.dump(func(store.Item) {
+	items := s.dump(func() {
 		if visits++; visits%100 == 1 {
 			addMore()
 		}
@@ -84,9 +78,9 @@ func (s *suite) load() {
 	for range 2 {
 		require.NoError(s, s.store.Load(s.Context(), items))
 	}
-	dumped := s.dump(func(store.Item) {})
+	dumped := s.dump(func() {})
 	for _, item := range items {
-		assert.Equal(s, item, dumped[place{item.Class, item.Key}])
+		assert.Equal(s, item, dumped[nameOf(item.Class, item.Key)])
 	}
 	assert.Equal(s, []string{"a"}, s.listed("", 10))
 	assert.Equal(s, []store.Outcome{counted, duplicate, duplicate}, s.add(entry(key, 0), entry(key, 1), entry(key, 15)))

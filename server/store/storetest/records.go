@@ -106,11 +106,11 @@ func (s *suite) oddTexts() {
 	}
 	assert.Empty(s, unseen)
 
-	dumped := s.dump(func(store.Item) {})
+	dumped := s.dump(func() {})
 	for i, key := range keys {
-		assert.Equal(s, writes[i].Value, dumped[place{store.RecordClass, key}].Value)
-		assert.Equal(s, tallies[i], dumped[place{store.TallyClass, key}].Tally)
-		assert.NotEmpty(s, dumped[place{store.MarksClass, entries[i].MarkSet()}].Value)
+		assert.Equal(s, writes[i].Value, dumped[nameOf(store.RecordClass, key)].Value)
+		assert.Equal(s, tallies[i], dumped[nameOf(store.TallyClass, key)].Tally)
+		assert.NotEmpty(s, dumped[nameOf(store.MarksClass, entries[i].MarkSet())].Value)
 	}
 
 	sorted := slices.Sorted(slices.Values(oddTexts))

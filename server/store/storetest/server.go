@@ -132,3 +132,13 @@ func (s *Server) await(what string, done func() bool) {
 		}
 	}
 }
+
+// Info returns a number from the server's INFO, such as "used_memory".
+func (s *Server) Info(field string) float64 {
+	s.t.Helper()
+	_, rest, _ := strings.Cut(s.Do("INFO").(string), "\n"+field+":")
+	text, _, _ := strings.Cut(rest, "\r")
+	number, err := strconv.ParseFloat(text, 64)
+	require.NoError(s.t, err, field)
+	return number
+}
