@@ -86,6 +86,7 @@ func New(parts Parts) (*gin.Engine, error) {
 	s.productRoutes()
 	s.campaignRoutes()
 	s.reportRoutes()
+	s.modelRoutes()
 	s.accessRoutes()
 	s.publicRoutes()
 	s.operationRoutes()
