@@ -25,14 +25,11 @@ func Restore(ctx context.Context, archive io.ReadSeeker, s store.Store, blobs *b
 	}); err != nil {
 		return Summary{}, err
 	}
-	stream, err := unpack(archive)
-	if err != nil {
+	if err := Verify(archive); err != nil {
 		return Summary{}, err
 	}
-	if _, err := io.Copy(io.Discard, stream); err != nil {
-		return Summary{}, damaged(err)
-	}
-	if stream, err = unpack(archive); err != nil {
+	stream, err := unpack(archive)
+	if err != nil {
 		return Summary{}, err
 	}
 	summary, err := load(ctx, stream, s, blobs)
@@ -42,8 +39,20 @@ func Restore(ctx context.Context, archive io.ReadSeeker, s store.Store, blobs *b
 	return summary, nil
 }
 
+// Verify reads a whole archive from its start, and returns a fault.Invalid unless it is intact.
+func Verify(archive io.ReadSeeker) error {
+	stream, err := unpack(archive)
+	if err != nil {
+		return err
+	}
+	if _, err := io.Copy(io.Discard, stream); err != nil {
+		return damaged(err)
+	}
+	return nil
+}
+
 func damaged(cause error) error {
-	return fault.New(fault.Invalid, "", "the backup is damaged or cut short (%v), so nothing was restored", cause)
+	return fault.New(fault.Invalid, "", "the backup is damaged or cut short: %v", cause)
 }
 
 // unpack checks an archive's format, and returns its stream from the start.

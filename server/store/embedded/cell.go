@@ -29,23 +29,23 @@ const word = 8
 // largeTally is the size in bytes from which an index beats a scan.
 const largeTally = 512
 
-// appendName appends a cell's name. A record's shard is left out, so that records sort by id.
+// appendName appends a cell's name. A table's records sort by id, for List. An id's tallies lie
+// together instead, so that an event and a product's load touch one page.
 func appendName(name []byte, class store.Class, key store.Key) []byte {
 	name = appendText(append(name, byte(class)), key.Advertiser)
-	name = appendText(name, key.Kind)
-	if class != store.RecordClass {
-		name = append(name, key.Shard)
+	if class == store.RecordClass {
+		return append(appendText(name, key.Kind), key.ID...)
 	}
-	return append(name, key.ID...)
+	return append(append(appendText(name, key.ID), key.Shard), key.Kind...)
 }
 
 func parseName(name []byte) (store.Class, store.Key) {
 	class, rest := store.Class(name[0]), cursor(name[1:])
-	advertiser, kind := string(rest.text()), store.Kind(rest.text())
+	advertiser, second := string(rest.text()), string(rest.text())
 	if class == store.RecordClass {
-		return class, store.NewKey(advertiser, kind, string(rest))
+		return class, store.NewKey(advertiser, store.Kind(second), string(rest))
 	}
-	return class, store.Key{Advertiser: advertiser, Kind: kind, Shard: rest[0], ID: string(rest[1:])}
+	return class, store.Key{Advertiser: advertiser, ID: second, Shard: rest[0], Kind: store.Kind(rest[1:])}
 }
 
 func (c *cell) expired(now int64) bool { return c.expires != 0 && c.expires <= now }
