@@ -22,7 +22,7 @@ type Prior struct {
 func DefaultPrior() Prior {
 	return Prior{
 		BaseCTR: 0.02, BaseScore: 0.02, LevelWeight: 1, ProductSpread: 1.5,
-		ScoreWeight: 0.7, ScoreDoubt: 0.6, CreativeSpread: 0.3,
+		ScoreWeight: 0.5, ScoreDoubt: 0.7, CreativeSpread: 0.3,
 	}
 }
 

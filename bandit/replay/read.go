@@ -27,7 +27,7 @@ var columns = []table.Column{
 // the rows that happened to be readable could be biased.
 func ReadTable(file io.ReadSeeker) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		t, err := openTable(file)
+		t, has, err := openTable(file)
 		if err != nil {
 			yield(Row{}, err)
 			return
@@ -35,7 +35,7 @@ func ReadTable(file io.ReadSeeker) iter.Seq2[Row, error] {
 		for cells, err := range t.Rows() {
 			var row Row
 			if err == nil {
-				row, err = readRow(t, cells), cells.Err()
+				row, err = readRow(cells, has), cells.Err()
 			}
 			if !yield(row, err) || err != nil {
 				return
@@ -44,24 +44,33 @@ func ReadTable(file io.ReadSeeker) iter.Seq2[Row, error] {
 	}
 }
 
-func openTable(file io.ReadSeeker) (*table.Reader, error) {
-	t, err := table.Open(file, columns...)
-	if err == nil {
-		return t, nil
+// openTable also returns the set of the columns that it found.
+func openTable(file io.ReadSeeker) (*table.Reader, map[string]bool, error) {
+	wanted := columns
+	t, err := table.Open(file, wanted...)
+	if err != nil {
+		if _, seekErr := file.Seek(0, io.SeekStart); seekErr == nil {
+			wanted = columns[:5]
+			t, err = table.OpenList(file, wanted...)
+		}
 	}
-	if _, seekErr := file.Seek(0, io.SeekStart); seekErr != nil {
-		return nil, err
+	if err != nil {
+		return nil, nil, err
 	}
-	return table.OpenList(file, columns[:5]...)
+	has := map[string]bool{}
+	for _, c := range wanted {
+		has[c.Name] = t.Has(c.Name)
+	}
+	return t, has, nil
 }
 
-func readRow(t *table.Reader, cells *table.Row) Row {
+func readRow(cells *table.Row, has map[string]bool) Row {
 	// needs reports whether the table has a column, which every row must then fill.
 	needs := func(column string) bool {
-		if t.Has(column) && !cells.Has(column) {
+		if has[column] && !cells.Has(column) {
 			cells.Fail(column, "has no value")
 		}
-		return t.Has(column)
+		return has[column]
 	}
 	row := Row{Product: cells.Text("product_id"), Creative: cells.Text("creative_id")}
 	if needs("impressions") {
@@ -80,10 +89,10 @@ func readRow(t *table.Reader, cells *table.Row) Row {
 			cells.Fail("propensity", "must be above 0")
 		}
 	}
-	if t.Has("user_id") && cells.Has("user_id") {
+	if has["user_id"] && cells.Has("user_id") {
 		row.User = cells.Text("user_id")
 	}
-	if t.Has("prior_ctr") {
+	if has["prior_ctr"] {
 		row.PriorCTR = cells.Rate("prior_ctr")
 	}
 	return row

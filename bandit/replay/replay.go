@@ -5,8 +5,6 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
-
-	"vitrine/bandit"
 )
 
 const (
@@ -43,7 +41,7 @@ func (l *Log) Run(ctx context.Context, policy Policy, seed uint64, progress func
 	snapshots, weighted := make([]snapshot, len(l.Products)), newWeighted(l.users)
 	var curve Curve
 	var point, reported Point
-	var got bandit.Counts
+	var gotImpressions, gotClicks float64
 	total, lastStep := float64(l.Total.Impressions), 0
 
 	for step, e := range l.stream(random) {
@@ -65,7 +63,10 @@ func (l *Log) Run(ctx context.Context, policy Policy, seed uint64, progress func
 		weighted.add(e.user, e.counts, share/e.propensity)
 		agreed := thin(random, e.counts, share)
 		a.record(int(e.product), int(e.creative), e.day, agreed)
-		got = got.Add(agreed)
+		// The correction is 1 in a uniform log, which is what sCTR is defined on.
+		correction := 1 / (e.propensity * float64(len(s.shares)))
+		gotImpressions += correction * float64(agreed.Impressions)
+		gotClicks += correction * float64(agreed.Clicks)
 
 		point.add(float64(e.counts.Impressions), s.shares, l.Products[e.product].CTRs)
 		if done := point.Impressions - reported.Impressions; done >= total/curvePoints || point.Impressions == total {
@@ -74,7 +75,7 @@ func (l *Log) Run(ctx context.Context, policy Policy, seed uint64, progress func
 		}
 	}
 	offPolicy := weighted.finish()
-	return Run{curve, float64(got.Clicks) / float64(got.Impressions), &offPolicy}, nil
+	return Run{curve, gotClicks / gotImpressions, &offPolicy}, nil
 }
 
 // stream yields the entries with the numbers of their steps, from 1. A step is a moment of the log

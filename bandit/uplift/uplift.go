@@ -2,7 +2,7 @@
 //
 // A user stays in or out of the holdout, and users differ, so impressions are not independent.
 // Variances therefore come from the differences between hash buckets of users. The interval is a
-// confidence sequence: the chance that it ever misses is 5%, however often it is looked at.
+// confidence sequence: the chance that it ever misses is under 5%, however often it is read.
 package uplift
 
 import (
@@ -180,6 +180,7 @@ func varianceOfSum(terms [Buckets]float64) float64 { return Buckets * stat.Varia
 func radius(variance, alpha float64) float64 {
 	const freedom = Buckets - 1
 	variance = max(variance, 1e-18)
+	// A prior narrower than the noise would make early intervals endless.
 	gain := 1 + max(effectSize*effectSize/variance, 1)
 	k := math.Pow(gain/(alpha*alpha), 1.0/(freedom+1))
 	return math.Sqrt(variance * freedom * (k - 1) / (1 - k/gain))
