@@ -40,6 +40,7 @@ type key struct {
 // Keyring holds the gateway's secrets.
 type Keyring struct {
 	table state.Table[secrets]
+	now   func() time.Time
 	ring  atomic.Pointer[ring]
 	macs  sync.Pool // of hash.Hash, keyed for users
 }
@@ -51,8 +52,8 @@ type ring struct {
 }
 
 // OpenKeyring reads the secrets, and makes them if this is the store's first replica.
-func OpenKeyring(ctx context.Context, s *state.Store) (*Keyring, error) {
-	k := &Keyring{table: state.Table[secrets]{Store: s, Kind: "keyring"}}
+func OpenKeyring(ctx context.Context, s *state.Store, now func() time.Time) (*Keyring, error) {
+	k := &Keyring{table: state.Table[secrets]{Store: s, Kind: "keyring"}, now: now}
 	stored, err := k.table.Update(ctx, "", "tokens", func(old *secrets) (*secrets, error) {
 		if old != nil {
 			return old, nil
@@ -91,7 +92,7 @@ func (k *Keyring) Rotate(ctx context.Context, revoke bool) error {
 		if s == nil {
 			return nil, fault.New(fault.Conflict, "", "the store has lost its token keys; restore it, or restart the gateway")
 		}
-		next := key{ID: s.Keys[len(s.Keys)-1].ID + 1, Secret: newSecret(), From: time.Now().Add(keyDelay)}
+		next := key{ID: s.Keys[len(s.Keys)-1].ID + 1, Secret: newSecret(), From: k.now().Add(keyDelay)}
 		if revoke {
 			s.Keys = nil
 		}

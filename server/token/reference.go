@@ -4,7 +4,6 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
-	"time"
 )
 
 const signatureSize = 12
@@ -12,7 +11,7 @@ const signatureSize = 12
 // sign returns a reference that holds a text, readable but unforgeable. It verifies only with the
 // same context, whose first part says what kind of text it is.
 func (k *Keyring) sign(text string, context ...string) string {
-	key := k.ring.Load().sealing(time.Now())
+	key := k.ring.Load().sealing(k.now())
 	reference := append([]byte{format, key.ID}, key.signature(text, context)...)
 	return encoding.EncodeToString(append(reference, text...))
 }
