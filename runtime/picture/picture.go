@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"image"
 	"io"
 	"runtime"
@@ -23,6 +24,7 @@ const (
 	MaxBytes  = 32 << 20
 	MaxPixels = 1 << 26
 	MaxSide   = 1 << 15
+	maxScans  = 1000 // A progressive JPEG has about ten, and each is a pass over the whole image.
 )
 
 // Info describes an image. Its size is the upright one.
@@ -85,12 +87,20 @@ func open(data []byte) (*source, error) {
 		return nil, fault.New(fault.TooLarge, "", "the image is %d×%d, and the limit is %d megapixels and %d pixels a side",
 			w, h, MaxPixels/1_000_000, MaxSide)
 	}
+	if f == jpegFormat && bytes.Count(data, []byte("\xff\xda")) > maxScans {
+		return nil, fault.New(fault.TooLarge, "", "the JPEG image has more than %d scans", maxScans)
+	}
 	return &source{data, f, image.Pt(w, h), f.orientation(data)}, nil
 }
 
-func (s *source) decode() (image.Image, error) {
-	img, err := s.format.decode(bytes.NewReader(s.data))
-	if err != nil {
+func (s *source) decode() (img image.Image, err error) {
+	// Images are decoded on a model's workers, where a library's panic would end the process.
+	defer func() {
+		if cause := recover(); cause != nil {
+			img, err = nil, s.format.corrupt(fmt.Errorf("%v", cause))
+		}
+	}()
+	if img, err = s.format.decode(bytes.NewReader(s.data)); err != nil {
 		return nil, s.format.corrupt(err)
 	}
 	// An animation's first frame may cover only a part of the canvas.

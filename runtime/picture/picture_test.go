@@ -179,7 +179,8 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"PNG image is corrupt":    {claiming(t, 50, 50), fault.Invalid},
 		"20000×20000":             {claiming(t, 20000, 20000), fault.TooLarge},
 		"1×1000000":               {claiming(t, 1, 1_000_000), fault.TooLarge},
-		"32 MiB":                  {append(large, make([]byte, picture.MaxBytes)...), fault.TooLarge},
+		"1000 scans":              {slices.Concat(large, bytes.Repeat([]byte("\xff\xda"), 1000)), fault.TooLarge},
+		"32 MiB":                  {slices.Concat(large, make([]byte, picture.MaxBytes)), fault.TooLarge},
 	} {
 		_, decoding := picture.Decode(c.data)
 		for _, err := range []error{decoding, picture.Prepare(new(picture.Pixels), c.data)} {

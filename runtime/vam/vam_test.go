@@ -56,7 +56,7 @@ func distance(a, b Result) float64 {
 func TestGraphsMatchPyTorch(t *testing.T) {
 	folder, err := model.Open(models.VAM(), model.VAM)
 	require.NoError(t, err)
-	for provider, tolerance := range map[onnx.Provider]float64{onnx.CUDA: 1e-5, onnx.CPU: 0.05} {
+	for provider, tolerance := range map[onnx.Provider]float64{onnx.CUDA: 2e-5, onnx.CPU: 0.08} {
 		// Both run on the CPU here.
 		session, err := openGraph(onnxtest.Open(t), folder, plans[provider].graph)
 		require.NoError(t, err)

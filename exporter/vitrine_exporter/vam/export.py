@@ -5,6 +5,7 @@ by weights.onnx. The graphs are written out node by node, which a tracing export
 """
 
 import copy
+import itertools
 import json
 from pathlib import Path
 from typing import Any, cast
@@ -59,8 +60,8 @@ def open_session(model: bytes) -> onnxruntime.InferenceSession:
 @torch.no_grad()
 def round_weights(backbone: Backbone) -> bytes:
     """Folds each batch norm into its convolution, rounds that to int8 in place, and returns the weights."""
-    tensors, modules = [], list(backbone.named_modules())
-    for (name, conv), (norm_name, norm) in zip(modules, modules[1:], strict=False):
+    tensors = []
+    for (name, conv), (norm_name, norm) in itertools.pairwise(list(backbone.named_modules())):
         if not isinstance(conv, nn.Conv2d):
             continue
         fused = nn.utils.fuse_conv_bn_eval(conv, cast(nn.BatchNorm2d, norm))
@@ -84,7 +85,9 @@ def measure_ranges(floating: "Graph", weights: bytes, sample: Pixels) -> list[Ra
             flat = torch.from_numpy(values).flatten()
             counts[i] = max(1, round(CLIPPED * flat.numel() * len(sample)))
             extremes[i].append(torch.stack([(-flat).topk(counts[i]).values, flat.topk(counts[i]).values]))
-    limits = [torch.cat(e, dim=1).topk(n).values[:, -1].clamp(min=0) for e, n in zip(extremes, counts, strict=True)]
+    limits = [
+        torch.cat(e, dim=1).topk(n).values[:, -1].clamp(min=0) for e, n in zip(extremes, counts, strict=True)
+    ]
     return [(-float(low), float(high)) for low, high in limits]
 
 
@@ -105,9 +108,13 @@ class Graph:
         inputs = [helper.make_tensor_value_info("pixels", TensorProto.UINT8, ["n", SIDE, SIDE, 3])]
         outputs = [helper.make_tensor_value_info("features", TensorProto.FLOAT, ["n", FEATURES])]
         if with_activations:
-            outputs += [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in self.activations]
+            outputs += [
+                helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in self.activations
+            ]
         graph = helper.make_graph(self._nodes, "vam", inputs, outputs, self._constants)
-        return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 19)]).SerializeToString()
+        return helper.make_model_gen_version(
+            graph, opset_imports=[helper.make_opsetid("", 19)]
+        ).SerializeToString()
 
     def _backbone(self, backbone: Backbone) -> str:
         x = self._reshape("pixels", -1, SIDE // 2, 2, SIDE // 2, 6)
@@ -130,7 +137,9 @@ class Graph:
     def _head(self, head: Head, description: str) -> None:
         centred = self._node("Sub", description, self._constant(head.centre))
         standard = self._node("Mul", centred, self._constant(head.scale))
-        lift = self._node("Gemm", standard, self._constant(head.weight[:, None]), self._constant(head.bias[None]))
+        lift = self._node(
+            "Gemm", standard, self._constant(head.weight[:, None]), self._constant(head.bias[None])
+        )
         lift = self._node("Clip", lift, self._constant(-REACH), self._constant(REACH))
         score = self._node("Sigmoid", self._node("Add", lift, self._constant(head.base_logit)))
         look = self._node("Gemm", standard, self._constant(SPREAD * head.looks), self._constant([1.0]))
@@ -145,7 +154,9 @@ class Graph:
         else:  # ONNX Runtime folds these into a constant as it loads the graph.
             step = self._reshape(step, -1, 1, 1, 1)
             weight = self._node("Mul", self._node("Cast", levels, to=TensorProto.FLOAT), step)
-        return self._node("Conv", x, weight, self._constant(bias), strides=conv.stride, pads=pads or 2 * conv.padding)
+        return self._node(
+            "Conv", x, weight, self._constant(bias), strides=conv.stride, pads=pads or 2 * conv.padding
+        )
 
     def _reshape(self, x: str, *shape: int) -> str:
         return self._node("Reshape", x, self._constant(shape, np.int64))
@@ -175,6 +186,8 @@ class Graph:
         return output
 
     def _constant(self, value: Tensor | ArrayLike, dtype: type = np.float32) -> str:
-        array: NDArray[Any] = np.asarray(value.detach().numpy() if isinstance(value, Tensor) else value, dtype)
+        array: NDArray[Any] = np.asarray(
+            value.detach().numpy() if isinstance(value, Tensor) else value, dtype
+        )
         self._constants.append(numpy_helper.from_array(array, f"constant{len(self._constants)}"))
         return self._constants[-1].name

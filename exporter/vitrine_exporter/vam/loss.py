@@ -16,11 +16,12 @@ TEMPERATURE = 0.1
 
 @dataclass(frozen=True)
 class Method:
-    """The paper's parts, which an ablation switches off."""
+    """The parts of the method, which an ablation switches off. All but the last are the paper's."""
 
     smoothing: bool = True
     weighting: bool = True
     regression: float = 0.5  # γ
+    discount_levels: bool = True
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,18 @@ class Lists:
 
     def __len__(self) -> int:
         return len(self.weight)
+
+    def sum(self, x: Tensor) -> Tensor:
+        """Adds up each product's values."""
+        return x.new_zeros(len(self)).index_add(0, self.product, x)
+
+    def mean(self, x: Tensor) -> Tensor:
+        return self.sum(x) / self.product.bincount()
+
+    def log_softmax(self, x: Tensor) -> Tensor:
+        top = x.new_zeros(len(self)).scatter_reduce(0, self.product, x.detach(), "amax", include_self=False)
+        x = x - top[self.product]
+        return x - self.sum(x.exp()).log()[self.product]
 
     def take(self, products: Tensor, longest: int | None = None) -> "Lists":
         """Returns the lists of some products, which may repeat, each cut at random to at most `longest`."""
@@ -56,22 +69,37 @@ def label(product: Tensor, impressions: Tensor, clicks: Tensor, method: Method) 
     return Lists(torch.arange(len(product)), product, ctr.float(), weight), prior
 
 
-def losses(score: Tensor, lists: Lists, base_rate: float, regression: float) -> Tensor:
-    """Each product's −Σ y·log softmax(s) + γ·mean (s − CTR)², where y = softmax(CTR / T)."""
-    s, ctr = (BASE_RATE_IN_UNITS / base_rate * rate.cpu() for rate in (score, lists.ctr))
-    y = _log_softmax(ctr / TEMPERATURE, lists).exp()
-    ranking = -_sum(y * _log_softmax(s, lists), lists)
-    return ranking + regression * _sum((s - ctr) ** 2, lists) / lists.product.bincount()
+@dataclass(frozen=True)
+class Loss:
+    """A product's −Σ y·log softmax(s) + γ·mean (s − CTR)², where y = softmax(CTR / T).
+
+    The mean square is the sum of two: that of the errors about their mean, and that of their mean, which is
+    the error in the product's level. The second counts by `level`, which is 1 in the paper.
+    """
+
+    base_rate: float
+    regression: float
+    level: float
+
+    def __call__(self, score: Tensor, lists: Lists) -> Tensor:
+        s, ctr = (BASE_RATE_IN_UNITS / self.base_rate * rate.cpu() for rate in (score, lists.ctr))
+        y = lists.log_softmax(ctr / TEMPERATURE).exp()
+        ranking = -lists.sum(y * lists.log_softmax(s))
+        squares = lists.mean((s - ctr) ** 2) - (1 - self.level) * lists.mean(s - ctr) ** 2
+        return ranking + self.regression * squares
 
 
-def _sum(x: Tensor, lists: Lists) -> Tensor:
-    return x.new_zeros(len(lists)).index_add(0, lists.product, x)
+def level_weight(lists: Lists) -> float:
+    """The CTRs' mean square within products over that between them, as in a random-effects regression.
 
-
-def _log_softmax(x: Tensor, lists: Lists) -> Tensor:
-    top = x.new_zeros(len(lists)).scatter_reduce(0, lists.product, x.detach(), "amax", include_self=False)
-    x = x - top[lists.product]
-    return x - _sum(x.exp(), lists).log()[lists.product]
+    Products differ in CTR by price and demand, which no image shows. The more they do, the less a product's
+    level says about its images, and the more a network that fits it learns products by heart.
+    """
+    creatives, products = len(lists.ctr), len(lists)
+    means = lists.mean(lists.ctr)[lists.product]
+    within = (lists.ctr - means).square().sum().item() / max(creatives - products, 1)
+    between = (means - lists.ctr.mean()).square().sum().item() / max(products - 1, 1)
+    return within / between if 0 < within < between else 1.0
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import scipy.linalg
 import timm
 import torch
 from numpy.typing import NDArray
+from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from timm.models.resnet import ResNet
 from torch import Tensor, nn
 from tqdm import tqdm
@@ -44,7 +45,7 @@ class Backbone(nn.Module):
         self.stages = nn.ModuleList(net.get_submodule(f"layer{n}") for n in (1, 2, 3, 4))
 
         # ImageNet's normalisation moves into the stem, so that an integer graph can read bytes as they are.
-        mean, std = (torch.tensor(net.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std"))
+        mean, std = (torch.tensor(rgb).view(3, 1, 1) for rgb in (IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD))
         kernel = net.get_parameter("conv1.weight").detach() / std
         self.norm.get_buffer("running_mean").sub_((kernel * (GREY / 255 - mean)).sum((1, 2, 3)))
         # 7×7 with a stride of 2 over pixels is 4×4 over cells, and int8 kernels need channels in fours.
@@ -69,7 +70,9 @@ class Backbone(nn.Module):
         """Runs over any number of images, or over the given rows of them, and answers on the CPU."""
         device = self.stem.weight.device
         rows = torch.arange(len(pixels)) if rows is None else rows
-        batches = tqdm(rows.split(256 if device.type == "cuda" else 4), "describing", leave=False, disable=None)
+        batches = tqdm(
+            rows.split(256 if device.type == "cuda" else 4), "describing", leave=False, disable=None
+        )
         return torch.cat([self(torch.from_numpy(pixels[b.numpy()]).to(device)).cpu() for b in batches])
 
 

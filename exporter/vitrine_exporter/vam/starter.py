@@ -81,12 +81,16 @@ def _creative(rng: random.Random, product: Image.Image) -> Image.Image:
 
     draw = ImageDraw.Draw(image)
     for _ in range(rng.choice([0, 0, 0, 1, 2, 3])):
-        words = ["".join(rng.choices(string.ascii_letters + "%$0159  ", k=rng.randint(4, 22))) for _ in range(4)]
+        words = [
+            "".join(rng.choices(string.ascii_letters + "%$0159  ", k=rng.randint(4, 22))) for _ in range(4)
+        ]
         text, font = "\n".join(words[: rng.randint(1, 4)]), ImageFont.load_default(rng.randint(14, 60))
         corner = rng.uniform(0, CANVAS / 2), rng.uniform(0, CANVAS - 40)
         if rng.random() < 0.6:
             left, top, right, bottom = draw.textbbox(corner, text, font)
-            draw.rounded_rectangle((left - 16, top - 16, right + 16, bottom + 16), rng.randint(0, 16), _colour(rng))
-        draw.text(corner, text, rng.choice(["black", "white", _colour(rng)]), font)
+            draw.rounded_rectangle(
+                (left - 16, top - 16, right + 16, bottom + 16), rng.randint(0, 16), _colour(rng)
+            )
+        draw.text(corner, text, rng.choice([(0, 0, 0), (255, 255, 255), _colour(rng)]), font)
     image = ImageEnhance.Brightness(image).enhance(rng.uniform(0.75, 1.3))
     return image.resize((SIDE, SIDE), Image.Resampling.BILINEAR)

@@ -5,13 +5,14 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+import scipy.optimize
 import torch
 from torch import Tensor, nn
 
 from ..job import Job
 from ..training import Plan, device, fit, is_leader, say
 from .export import export
-from .loss import Lists, Method, fit_prior, label, losses
+from .loss import Lists, Loss, Method, fit_prior, label, level_weight
 from .network import Backbone, Head, Pixels
 
 FOLDS = 5
@@ -24,9 +25,11 @@ LONGEST_LIST = 8  # in a batch of images
 
 def run(job: Job) -> None:
     pixels, settings = job.array("pixels"), job.settings
-    product, impressions, clicks = (torch.tensor(job.array(name)) for name in ("product", "impressions", "clicks"))
-    trainer = Trainer(product, impressions, clicks, settings["seed"])
-    say(f"smoothing click rates with α = {trainer.prior.alpha:.3g}, β = {trainer.prior.beta:.3g}")
+    product, impressions, clicks = (
+        torch.tensor(job.array(name)) for name in ("product", "impressions", "clicks")
+    )
+    trainer = Trainer(product, impressions, clicks, settings["seed"], Method())
+    say(f"smoothing click rates with alpha {trainer.prior.alpha:.3g}, beta {trainer.prior.beta:.3g}")
 
     backbone = Backbone().to(device())
     descriptions = _describe_once(backbone, pixels, job.checkpoint.with_suffix(".descriptions"))
@@ -46,7 +49,12 @@ def run(job: Job) -> None:
         say("exporting")
         head.fit_looks(descriptions, product)
         export(backbone, head, pixels, job.out)
-        facts = {"trained": trained, "alpha": trainer.prior.alpha, "beta": trainer.prior.beta, "penalty": penalty}
+        facts = {
+            "trained": trained,
+            "alpha": trainer.prior.alpha,
+            "beta": trainer.prior.beta,
+            "penalty": penalty,
+        }
         job.write_json("training.json", settings | facts | {"creatives": len(pixels)})
 
 
@@ -72,10 +80,12 @@ class Trainer:
     """The labels, their folds by product, and the fitting of heads to them."""
 
     def __init__(
-        self, product: Tensor, impressions: Tensor, clicks: Tensor, seed: int, method: Method | None = None
+        self, product: Tensor, impressions: Tensor, clicks: Tensor, seed: int, method: Method
     ) -> None:
-        self.impressions, self.clicks, self.seed, self.method = impressions, clicks, seed, method or Method()
-        self.lists, self.prior = label(product, impressions, clicks, self.method)
+        self.impressions, self.clicks, self.seed = impressions, clicks, seed
+        self.lists, self.prior = label(product, impressions, clicks, method)
+        level = level_weight(self.lists) if method.discount_levels else 1.0
+        self.loss = Loss(self.prior.mean, method.regression, level)
         order = torch.randperm(len(self.lists), generator=torch.Generator().manual_seed(seed))
         parts = order.tensor_split(min(FOLDS, len(order)))
         self.folds = [
@@ -86,19 +96,18 @@ class Trainer:
     def flat_head(self, descriptions: Tensor) -> Head:
         return Head(descriptions, self.prior.mean)
 
-    def losses(self, head: Head, standard: Tensor, lists: Lists) -> Tensor:
-        return losses(head.score(standard), lists, self.prior.mean, self.method.regression)
-
     def mean_loss(self, head: Head, standard: Tensor, lists: Lists) -> Tensor:
         """The loss that is expected when products are sampled by their weights."""
-        return self.losses(head, standard, lists) @ lists.weight / lists.weight.sum()
+        return self.loss(head.score(standard), lists) @ lists.weight / lists.weight.sum()
 
     def fit_head(self, descriptions: Tensor) -> tuple[Head, float]:
         """Eases the penalty until the loss on unseen products rises, and fits all products with the best."""
         heads = [self.flat_head(descriptions) for _ in self.folds]
         best_loss, best_penalty, best_heads = math.inf, PENALTIES[0], heads
         for penalty in PENALTIES:
-            heads = [self.solve(h, descriptions, f.train, penalty) for h, f in zip(heads, self.folds, strict=True)]
+            heads = [
+                self.solve(h, descriptions, f.train, penalty) for h, f in zip(heads, self.folds, strict=True)
+            ]
             loss = sum(
                 self.mean_loss(head, head.standardise(descriptions[fold.check.image]), fold.check).item()
                 for head, fold in zip(heads, self.folds, strict=True)
@@ -109,7 +118,9 @@ class Trainer:
             elif penalty < best_penalty / 5:
                 break
         head = self.solve(best_heads[0], descriptions, self.lists, best_penalty)
-        self.calibrate(head, [(h, f.check) for h, f in zip(best_heads, self.folds, strict=True)], descriptions)
+        self.calibrate(
+            head, [(h, f.check) for h, f in zip(best_heads, self.folds, strict=True)], descriptions
+        )
         return head, best_penalty
 
     def solve(self, start: Head, descriptions: Tensor, lists: Lists, penalty: float) -> Head:
@@ -117,7 +128,11 @@ class Trainer:
         head = copy.deepcopy(start)
         standard = head.standardise(descriptions[lists.image])
         solver = torch.optim.LBFGS(
-            head.parameters(), max_iter=100, tolerance_change=1e-6, history_size=10, line_search_fn="strong_wolfe"
+            head.parameters(),
+            max_iter=100,
+            tolerance_change=1e-6,
+            history_size=10,
+            line_search_fn="strong_wolfe",
         )
 
         def evaluate() -> Tensor:
@@ -133,19 +148,31 @@ class Trainer:
     def calibrate(self, head: Head, unseen: list[tuple[Head, Lists]], descriptions: Tensor) -> None:
         """Rescales a head by how heads like it fared on the raw counts of products that they had not seen.
 
-        Smoothing narrows the scores and the list-wise loss widens them, yet the bandit takes them for CTRs.
+        Smoothing and the penalty narrow the scores, yet the bandit takes them for CTRs. The scale is that of
+        the differences within a product, which it chooses by; levels count only as they do in the loss.
         """
+        lifts = []
+        for other, lists in unseen:
+            lift = other.standardise(descriptions[lists.image]) @ other.weight
+            lifts.append(lift - (1 - self.loss.level) * lists.mean(lift)[lists.product])
         rows = torch.cat([lists.image for _, lists in unseen])
-        lifts = torch.cat([h.standardise(descriptions[lists.image]) @ h.weight for h, lists in unseen])
-        fitted = fit_prior(self.impressions[rows], self.clicks[rows], lifts)
-        head.weight *= fitted.slope
-        head.bias.fill_(fitted.logit - head.base_logit)
+        head.weight.mul_(fit_prior(self.impressions[rows], self.clicks[rows], torch.cat(lifts)).slope)
+
+        standard = head.standardise(descriptions)
+
+        def excess(bias: float) -> float:
+            head.bias.fill_(bias)
+            return head.score(standard).mean().item() - self.prior.mean
+
+        head.bias.fill_(scipy.optimize.brentq(excess, -100, 100, xtol=1e-6))
 
 
 class Whole(nn.Module):
     """The objective for training backbone and head together, on the first fold."""
 
-    def __init__(self, backbone: Backbone, head: Head, pixels: Pixels, trainer: Trainer, penalty: float) -> None:
+    def __init__(
+        self, backbone: Backbone, head: Head, pixels: Pixels, trainer: Trainer, penalty: float
+    ) -> None:
         super().__init__()
         self.backbone, self.head = backbone, head
         self.pixels, self.trainer, self.fold, self.penalty = pixels, trainer, trainer.folds[0], penalty
@@ -153,7 +180,7 @@ class Whole(nn.Module):
     def forward(self, products: Tensor) -> Tensor:
         lists = self.fold.train.take(products, LONGEST_LIST)
         pixels = torch.from_numpy(self.pixels[lists.image.numpy()]).to(device())
-        loss = self.trainer.losses(self.head, self.head.standardise(self.backbone(pixels)), lists).mean()
+        loss = self.trainer.loss(self.head.score(self.head.standardise(self.backbone(pixels))), lists).mean()
         return loss.to(device()) + self.penalty * self.head.weight.square().sum()
 
     @torch.no_grad()
@@ -165,7 +192,10 @@ class Whole(nn.Module):
         """Reports whether the result is better than the head alone was."""
         before = self.validate()
         say(f"the head alone: validation {before:.4f}")
-        groups = [{"params": self.backbone.parameters(), "lr": 3e-5}, {"params": self.head.parameters(), "lr": 1e-3}]
+        groups = [
+            {"params": self.backbone.parameters(), "lr": 3e-5},
+            {"params": self.head.parameters(), "lr": 1e-3},
+        ]
         lists = self.fold.train
         plan = Plan(len(lists), PRODUCTS_A_BATCH, epochs, self.trainer.seed, patience=3, weights=lists.weight)
         return fit(self, torch.optim.Adam(groups), plan, self.validate, checkpoint).best_score > before

@@ -5,6 +5,7 @@ package training
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -75,7 +76,9 @@ func VAM(ctx context.Context, rt *onnx.Runtime, log Log, options Options) (*Repo
 	}
 	defer job.Close()
 	skipped, err := Append(ctx, job, train, cmp.Or(options.Launch.Log, io.Discard))
-	if err != nil {
+	if fault.CodeOf(err) == fault.Invalid {
+		return nil, errors.Join(err, job.Remove())
+	} else if err != nil {
 		return nil, err
 	}
 	settings := map[string]any{"tune": cmp.Or(options.Tune, Auto), "epochs": options.Epochs, "seed": options.Seed}
