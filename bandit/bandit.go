@@ -57,6 +57,14 @@ func (c *Creative) meanFeature() float64 {
 	return sum / Dim
 }
 
+// Total returns the sum of the creatives' counts.
+func Total(creatives []Creative) (total Counts) {
+	for i := range creatives {
+		total = total.Add(creatives[i].Total)
+	}
+	return total
+}
+
 // Policy is a way of turning counts into traffic shares.
 type Policy string
 

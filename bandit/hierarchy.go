@@ -33,11 +33,7 @@ type hierarchy struct {
 }
 
 func newHierarchy(prior Prior, creatives []Creative, now float64) *hierarchy {
-	h := &hierarchy{prior: prior, creatives: withoutDays(creatives), evidence: weigh(creatives, now)}
-	for i := range creatives {
-		h.total = h.total.Add(creatives[i].Total)
-	}
-	return h
+	return &hierarchy{prior, withoutDays(creatives), weigh(creatives, now), Total(creatives)}
 }
 
 // fit is a product's regression, with δ integrated out.
@@ -49,7 +45,7 @@ type fit struct {
 
 func (h *hierarchy) fit() fit {
 	p := &h.prior
-	f := fit{approximation: p.approximate(newDesign(h.creatives), h.evidence)}
+	f := fit{approximation: p.approximate(newDesign(h.creatives, p.BaseCTR), h.evidence)}
 	mu := p.weights(f.design)
 
 	dim := featuresAt

@@ -90,6 +90,7 @@ func TestTrafficFollowsTheClicks(t *testing.T) {
 		"clicks alone":          totals(Counts{40, 40}, Counts{}, Counts{}),
 		"a slight lead":         totals(Counts{1e12, 30_010e6}, Counts{1e12, 30_000e6}),
 		"a wrong prior_ctr":     {{PriorCTR: 0.001, Total: Counts{1000, 50}}, {PriorCTR: 0.2, Total: Counts{1000, 15}}},
+		"one prior_ctr":         {{PriorCTR: 0.08}, {}},
 		"prior_ctr, no traffic": {{PriorCTR: 0.05}, {PriorCTR: 0.02}},
 	} {
 		for _, prior := range []Prior{DefaultPrior(), Learn([][]Creative{creatives}, 0)} {

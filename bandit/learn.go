@@ -28,20 +28,22 @@ const (
 // little traffic the result stays near [DefaultPrior]. The time now is as for [Policy.Fold].
 func Learn(products [][]Creative, now float64) Prior {
 	p := DefaultPrior()
-	designs, counts := readPanel(products, now)
-	if len(designs) == 0 {
+	var total Counts
+	for _, creatives := range products {
+		total = total.Add(Total(creatives))
+	}
+	if total.Impressions == 0 {
 		return p
 	}
+	p.BaseCTR = newEvidence(total).shrunk(p.BaseCTR, p.ProductSpread)
 
+	designs, counts := readPanel(products, p.BaseCTR, now)
 	var scores, scored float64
-	var total evidence
-	for i, d := range designs {
-		total = total.plus(sum(counts[i]))
+	for _, d := range designs {
 		if d.scored > 0 {
 			scores, scored = scores+d.meanScore, scored+1
 		}
 	}
-	p.BaseCTR = total.shrunk(p.BaseCTR, p.ProductSpread)
 	p.BaseScore = sigmoid(scores / max(scored, 1))
 	p.ProductSpread = typicalProductSpread
 	p.FeatureScales = featureScales(designs...)
@@ -65,7 +67,7 @@ func Learn(products [][]Creative, now float64) Prior {
 
 // readPanel keeps the creatives that have been shown. Of too many it keeps the first: to keep the
 // most shown would be to keep the winners.
-func readPanel(products [][]Creative, now float64) (designs []design, counts [][]evidence) {
+func readPanel(products [][]Creative, baseCTR, now float64) (designs []design, counts [][]evidence) {
 	shown := make([]Creative, 0, panelCreatives)
 	for _, creatives := range products {
 		shown = shown[:0]
@@ -75,7 +77,7 @@ func readPanel(products [][]Creative, now float64) (designs []design, counts [][
 			}
 		}
 		if len(shown) > 0 {
-			designs, counts = append(designs, newDesign(shown)), append(counts, weigh(shown, now))
+			designs, counts = append(designs, newDesign(shown, baseCTR)), append(counts, weigh(shown, now))
 		}
 	}
 	return designs, counts
@@ -116,7 +118,8 @@ func (p *Prior) learnWeights(panel []approximation, featureVariance float64) flo
 		squares += square(nig.Mu[j])
 		determined += 1 - nig.Covariance[j][j]/featureVariance
 	}
-	return (squares + 0.2*square(typicalFeatureWeight)) / (determined + 0.2)
+	const freedom = 0.2 // of the default, which holds while nothing is determined
+	return (squares + freedom*square(typicalFeatureWeight)) / (determined + freedom)
 }
 
 func (p *Prior) learnCreativeSpread(panel []approximation) {

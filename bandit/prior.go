@@ -1,6 +1,10 @@
 package bandit
 
-import "math"
+import (
+	"cmp"
+	"math"
+	"slices"
+)
 
 // Prior is what all of an advertiser's products tell about each one of them. Weights and spreads
 // (standard deviations) are on the scale of log odds, where 0.1 is about 10% of a small CTR.
@@ -53,13 +57,19 @@ type design struct {
 	pictured  int
 }
 
-func newDesign(creatives []Creative) design {
+func newDesign(creatives []Creative, baseCTR float64) design {
+	// A prior CTR is a claim in the advertiser's own terms, so a creative without one is set against
+	// it at the base rate. VAM's scores may be off that scale, and compare only with each other.
+	unscored := 0.0
+	if slices.ContainsFunc(creatives, func(c Creative) bool { return c.PriorCTR > 0 }) {
+		unscored = baseCTR
+	}
 	d := design{rows: make([][width]float64, len(creatives))}
 	var sum [width]float64
 	for i := range creatives {
 		c, x := &creatives[i], &d.rows[i]
 		x[levelAt] = 1
-		if score := c.Score(); score > 0 {
+		if score := cmp.Or(c.Score(), unscored); score > 0 {
 			x[scoreAt] = logit(score)
 			sum[scoreAt] += x[scoreAt]
 			d.scored++
@@ -76,7 +86,7 @@ func newDesign(creatives []Creative) design {
 	d.meanScore = sum[scoreAt] / float64(max(d.scored, 1))
 	for i := range creatives {
 		c, x := &creatives[i], &d.rows[i]
-		if c.PriorCTR > 0 || c.hasImage() {
+		if unscored > 0 || c.hasImage() {
 			x[scoreAt] -= d.meanScore
 		}
 		if c.hasImage() {

@@ -34,7 +34,7 @@ func WriteSVG(w io.Writer, charts ...Chart) error {
 	canvas := vgsvg.New(vg.Length(width*len(charts)+legendWidth), height)
 	page := draw.New(canvas)
 	page.SetColor(color.White)
-	page.Fill(page.Rectangle.Path())
+	page.Fill(page.Path())
 
 	tiles := draw.Tiles{Rows: 1, Cols: len(charts), PadX: 12, PadTop: 8, PadBottom: 6, PadLeft: 6, PadRight: legendWidth}
 	var legend plot.Legend

@@ -121,9 +121,4 @@ func fitBeta(products []Product) (alpha, beta float64) {
 	return alpha, alpha * (1 - mean) / mean
 }
 
-func impressions(creatives []bandit.Creative) (n int64) {
-	for i := range creatives {
-		n += creatives[i].Total.Impressions
-	}
-	return n
-}
+func impressions(creatives []bandit.Creative) int64 { return bandit.Total(creatives).Impressions }

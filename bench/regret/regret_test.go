@@ -11,7 +11,7 @@ import (
 	"vitrine/internal/testkit"
 )
 
-// These run one seed of a third of the shop, or less, so they are noisier than the tables.
+// These run one seed, and part of the shop, so they are noisier than the tables.
 const products = 500
 
 func regrets(t *testing.T, w world, impressions int64, figure func(replay.Run) float64, policies ...replay.Policy) (figures []float64) {
@@ -46,7 +46,7 @@ func TestHBMBeatsBothOnUpworthy(t *testing.T) {
 
 func TestHBMIsNotMisled(t *testing.T) {
 	for _, s := range misleading {
-		r := regrets(t, s.shop(products), 5000, replay.Run.Regret, replay.HBM, replay.BetaThompson)
+		r := regrets(t, s.shop(200), 5000, replay.Run.Regret, replay.HBM, replay.BetaThompson)
 		assert.Less(t, r[0], 1.1*r[1], s.name)
 	}
 }

@@ -57,7 +57,9 @@ var misleading = []scenario{
 // scaled changes the CTRs, and leaves the scores at 3%.
 func scaled(factor float64) func(*replay.Simulation, uint64) {
 	return func(s *replay.Simulation, _ uint64) {
-		s.Drift = func(int, int, float64) float64 { return factor }
+		for _, p := range s.Products {
+			floats.Scale(factor, p.CTRs)
+		}
 	}
 }
 
