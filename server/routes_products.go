@@ -32,11 +32,15 @@ func (s *server) listProducts(c *call) error {
 		return err
 	}
 	snaps, err := s.Snapshots.Fresh(c.ctx, c.grant.Advertiser, ids...)
+	return c.reply(c.productPage(snaps, next), err)
+}
+
+func (c *call) productPage(snaps []*snapshot.Snapshot, next string) api.ProductPage {
 	page := api.ProductPage{Next: next}
 	for _, snap := range snaps {
 		page.Products = append(page.Products, report.Product(snap, c.urls().Image))
 	}
-	return c.reply(page, err)
+	return page
 }
 
 // fresh returns the product in the path, with every event acknowledged so far.

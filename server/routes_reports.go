@@ -25,6 +25,16 @@ func (s *server) reportRoutes() {
 		return c.reply(s.Reports.Uplift(c.ctx, c.period()))
 	})
 	s.route("GET /v1/reports/events", access.Serve, usual, s.reportEvents)
+	s.route("GET /v1/reports/busiest", access.Serve, usual, s.reportBusiest)
+}
+
+func (s *server) reportBusiest(c *call) error {
+	_, limit, err := c.page()
+	if err != nil {
+		return err
+	}
+	snaps, err := s.Snapshots.Busiest(c.ctx, c.grant.Advertiser, limit)
+	return c.reply(c.productPage(snaps, ""), err)
 }
 
 func (c *call) period() report.Query {
