@@ -1,6 +1,7 @@
 """`python -m vitrine_exporter FOLDER` runs the job that the Go program left in FOLDER."""
 
 import importlib
+import signal
 import sys
 from pathlib import Path
 
@@ -15,4 +16,5 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback: the Go program says how to resume
     main(Path(sys.argv[1]))

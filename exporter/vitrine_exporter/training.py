@@ -94,7 +94,7 @@ def fit(
         say(f"resuming after epoch {outcome.epochs}")
     shared = objective
     if dist.is_initialized():
-        shared = nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
+        shared = nn.parallel.DistributedDataParallel(objective)
 
     while outcome.epochs < plan.epochs and outcome.epochs - outcome.best_epoch < plan.patience:
         loss = _run_epoch(shared.train(), optimizer, plan, outcome.epochs)

@@ -145,6 +145,9 @@ func (m *Model) Vocabulary() Vocabulary {
 	return Vocabulary{m.vocabulary.Items.Names, m.vocabulary.Slogans.Names, m.vocabulary.Templates.Names}
 }
 
+// KnowsUser reports whether the model has a vector of its own for a user.
+func (m *Model) KnowsUser(id string) bool { return m.vocabulary.Users.Row(id) != vocab.Unknown }
+
 // VAM returns the version of the VAM whose features the model learnt, or "" if it was not told of one.
 func (m *Model) VAM() string { return m.vocabulary.VAM }
 

@@ -1,11 +1,9 @@
 package conna
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"vitrine/runtime/conna/internal/vocab"
@@ -26,7 +24,7 @@ type Request struct {
 // Candidate is a product, slogan or template for one slot.
 type Candidate struct {
 	Index int     // in the slice that the Shelf was made from
-	Score float32 // the slot's log-probability for it; of products, among the best few dozen and the history
+	Score float32 // the logarithm of its probability, among all on the shelf
 }
 
 // Ranking holds each slot's candidates, best first: K eligible products, or as many as there are, and every
@@ -145,64 +143,3 @@ func (m *Model) run(shoppers []shopper) error {
 
 // pad extends s with zeros to length n.
 func pad[T any](s []T, n int) []T { return append(s, make([]T, n-len(s))...) }
-
-// rank scores the shelf with each slot's query. The sketch shortlists the products outside the history,
-// and the shortlist and the history are then scored exactly.
-func (s shopper) rank(slots Slots, queries, boosts [][]float32) Ranking {
-	// The sketch errs by about a tenth of the logits' deviation, which this much room absorbs.
-	k := min(s.K, len(s.Shelf.products))
-	room := k + k/2 + 32
-	own := make([]int, len(s.history))
-	for t, c := range s.history {
-		own[t] = c.index
-	}
-
-	r := Ranking{Items: s.Shelf.sketch.shortlists(queries[:slots.Items], room, s.Eligible, own)}
-	for slot, candidates := range r.Items {
-		for i, c := range candidates {
-			candidates[i].Score = s.Shelf.products[c.Index].logit(queries[slot])
-		}
-		for t, c := range s.history {
-			if c.index >= 0 && (s.Eligible == nil || s.Eligible[c.index]) {
-				candidates = append(candidates, Candidate{c.index, c.row.logit(queries[slot]) + boosts[slot][t]})
-			}
-		}
-		r.Items[slot] = normalise(candidates)[:min(k, len(candidates))]
-	}
-	for _, query := range queries[slots.Items:][:slots.Slogans] {
-		r.Slogans = append(r.Slogans, scoreAll(s.Shelf.slogans, query))
-	}
-	if slots.Templates > 0 {
-		r.Templates = scoreAll(s.Shelf.templates, queries[len(queries)-1])
-	}
-	return r
-}
-
-func scoreAll(rows []row, query []float32) []Candidate {
-	candidates := make([]Candidate, len(rows))
-	for i, r := range rows {
-		candidates[i] = Candidate{i, r.logit(query)}
-	}
-	return normalise(candidates)
-}
-
-// normalise sorts candidates, best first, and turns their logits into log-probabilities.
-func normalise(candidates []Candidate) []Candidate {
-	if len(candidates) == 0 {
-		return candidates
-	}
-	slices.SortFunc(candidates, bestFirst)
-	best, sum := candidates[0].Score, 0.0
-	for _, c := range candidates {
-		sum += math.Exp(float64(c.Score - best))
-	}
-	logSum := best + float32(math.Log(sum))
-	for i := range candidates {
-		candidates[i].Score -= logSum
-	}
-	return candidates
-}
-
-func bestFirst(a, b Candidate) int {
-	return cmp.Or(cmp.Compare(b.Score, a.Score), a.Index-b.Index)
-}

@@ -1,5 +1,8 @@
+#pragma GCC optimize("no-trapping-math") // or loops with comparisons are not vectorised
+
 #include "sketch.h"
 
+#include <math.h>
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
@@ -7,31 +10,48 @@
 // sums[way][lane] = Σ code · weight over one block. Every kernel gives the same integers.
 typedef void dot(const stripe *codes, int depth, const int8_t *weights, int32_t sums[WAYS][LANES]);
 
+// The compiler turns these vectors into whatever the processor has, such as NEON. An int16x8 holds the bytes of
+// four lanes, two to an element.
+typedef int16_t int16x8 __attribute__((vector_size(16)));
+typedef int32_t int32x4 __attribute__((vector_size(16)));
+
 INLINE void dot_portable(const stripe *codes, int depth, const int8_t *weights, int32_t sums[WAYS][LANES]) {
 	for (int way = 0; way < WAYS; way++) {
-		int32_t sum[LANES] = {0};
+		int32x4 sum[LANES / 4] = {0};
 		for (int s = 0; s < depth; s++) {
 			const int8_t *w = weights + 8 * (way * depth + s);
-			for (int lane = 0; lane < LANES; lane++) {
-				const uint8_t *c = codes[s].lanes[lane];
-				int16_t part = 0;
-				for (int j = 0; j < 4; j++)
-					part += (c[j] & 15) * w[j] + (c[j] >> 4) * w[j + 4];
-				sum[lane] += part;
+#define BOTH(j) (int16x8)((int32x4){0} + (int32_t)((uint16_t)w[j] | (uint32_t)w[j + 2] << 16))
+			const int16x8 w0 = BOTH(0), w1 = BOTH(1), w4 = BOTH(4), w5 = BOTH(5);
+			for (int i = 0; i < LANES / 4; i++) {
+				int16x8 c;
+				memcpy(&c, codes[s].lanes[4 * i], sizeof c);
+				int32x4 halves = (int32x4)((c & 15) * w0 + (c >> 4 & 15) * w4 + (c >> 8 & 15) * w1 + (c >> 12 & 15) * w5);
+				sum[i] += (halves << 16 >> 16) + (halves >> 16);
 			}
 		}
 		memcpy(sums[way], sum, sizeof sum);
 	}
 }
 
+// rough_exp is within 4% of exp(x) between ±60, and holds still beyond. It writes x / ln 2 across a float's
+// exponent and mantissa (Schraudolph, 1999).
+INLINE float rough_exp(float x) {
+	x = x > -60 ? x : -60;
+	x = x < 60 ? x : 60;
+	int32_t bits = 12102203 * x + 1064866805;
+	memcpy(&x, &bits, sizeof x);
+	return x;
+}
+
 #define SCAN_PARAMETERS                                                                          \
 	const stripe *codes, const block *blocks, int depth, int from, int to, const bool *eligible, \
-		const int8_t *weights, const probe *probes, hit *hits
+		const int8_t *weights, probe *probes, hit *hits
 #define SCAN_ARGUMENTS codes, blocks, depth, from, to, eligible, weights, probes, hits
 
 // Inlined into each kernel's function, so that the compiler vectorises it for that instruction set.
 INLINE int scan_with(dot dot, SCAN_PARAMETERS) {
 	int n = 0;
+	float rests[WAYS][LANES] = {0};
 	for (int first = from; first < to; first += LANES) {
 		const block *b = &blocks[first / LANES];
 		int32_t sums[WAYS][LANES];
@@ -46,11 +66,19 @@ INLINE int scan_with(dot dot, SCAN_PARAMETERS) {
 				estimates[lane] = b->scale[lane] * p.step * (sums[way][lane] - p.offset) + b->bias[lane];
 				any |= estimates[lane] > p.floor;
 			}
-			for (int lane = 0; any && lane < LANES && first + lane < to; lane++)
-				if (estimates[lane] > p.floor && (!eligible || eligible[first + lane]))
+			for (int lane = 0; any && lane < LANES; lane++)
+				if (estimates[lane] > p.floor && (!eligible || eligible[first + lane])) {
 					hits[n++] = (hit){way, first + lane, estimates[lane]};
+					estimates[lane] = -INFINITY;
+				}
+#pragma GCC unroll 1
+			for (int lane = 0; lane < LANES; lane++)
+				rests[way][lane] += rough_exp(estimates[lane]);
 		}
 	}
+	for (int way = 0; way < WAYS; way++)
+		for (int lane = 0; lane < LANES; lane++)
+			probes[way].rest += rests[way][lane];
 	return n;
 }
 
@@ -87,19 +115,22 @@ FOR_AVX2 INLINE void dot_avx2(const stripe *codes, int depth, const int8_t *weig
 
 FOR_VNNI INLINE void dot_vnni(const stripe *codes, int depth, const int8_t *weights, int32_t sums[WAYS][LANES]) {
 	const __m512i nibble = _mm512_set1_epi8(15);
-	__m512i lows[WAYS] = {0}, highs[WAYS] = {0}; // apart, so that neither waits for the other
-	for (int s = 0; s < depth; s++) {
-		__builtin_prefetch(&codes[s + 64]);
-		__m512i c = _mm512_loadu_si512(&codes[s]);
-		__m512i low = c & nibble, high = _mm512_srli_epi16(c, 4) & nibble;
-		for (int way = 0; way < WAYS; way++) {
-			const int8_t *w = weights + 8 * (way * depth + s);
-			lows[way] = _mm512_dpbusd_epi32(lows[way], low, _mm512_set1_epi32(four(w)));
-			highs[way] = _mm512_dpbusd_epi32(highs[way], high, _mm512_set1_epi32(four(w + 4)));
+	// Twelve sums hide the instruction's latency. As __m512i, GCC would copy each at every step.
+	__v16si lows[WAYS][LANES / 16] = {0}, highs[WAYS][LANES / 16] = {0};
+	for (int s = 0; s < depth; s++)
+		for (int i = 0; i < LANES / 16; i++) {
+			__builtin_prefetch(codes[s + 32].lanes[16 * i]);
+			__m512i c = _mm512_loadu_si512(codes[s].lanes[16 * i]);
+			__m512i low = c & nibble, high = _mm512_srli_epi16(c, 4) & nibble;
+			for (int way = 0; way < WAYS; way++) {
+				const int8_t *w = weights + 8 * (way * depth + s);
+				lows[way][i] = (__v16si)_mm512_dpbusd_epi32((__m512i)lows[way][i], low, _mm512_set1_epi32(four(w)));
+				highs[way][i] = (__v16si)_mm512_dpbusd_epi32((__m512i)highs[way][i], high, _mm512_set1_epi32(four(w + 4)));
+			}
 		}
-	}
 	for (int way = 0; way < WAYS; way++)
-		_mm512_storeu_si512(sums[way], _mm512_add_epi32(lows[way], highs[way]));
+		for (int i = 0; i < LANES / 16; i++)
+			_mm512_storeu_si512(&sums[way][16 * i], (__m512i)(lows[way][i] + highs[way][i]));
 }
 
 FOR_AVX2 static int scan_avx2(SCAN_PARAMETERS) { return scan_with(dot_avx2, SCAN_ARGUMENTS); }

@@ -15,13 +15,13 @@ import (
 // sketch holds a shelf's vectors at four bits a dimension, an eighth of their size, so that 100,000 products
 // stay in the processor's cache. It estimates logits well enough to tell which few deserve an exact one.
 //
-// Dimension j of product i is about meanⱼ + deviationⱼ · scaleᵢ · (codeᵢⱼ − middle). The means add the same to
-// every logit, so they are not kept.
+// Dimension j of product i is about meanⱼ + deviationⱼ · scaleᵢ · (codeᵢⱼ − middle).
 type sketch struct {
 	products  int
 	depth     int // stripes a block
 	codes     []C.stripe
 	blocks    []C.block
+	mean      row
 	deviation []float32
 	kernel    int
 }
@@ -36,20 +36,22 @@ func newSketch(rows []row, dim int) *sketch {
 	s := &sketch{products: len(rows), depth: (dim + 7) / 8, kernel: int(C.best_kernel())}
 	s.blocks = make([]C.block, (len(rows)+C.LANES-1)/C.LANES)
 	s.codes = make([]C.stripe, len(s.blocks)*s.depth)
-	var mean []float32
-	mean, s.deviation = moments(rows, dim)
+	s.mean, s.deviation = moments(rows, dim+1)
+	for i := len(rows); i%C.LANES != 0; i++ {
+		s.blocks[i/C.LANES].bias[i%C.LANES] = C.float(math.Inf(-1))
+	}
 
 	z := make([]float32, 8*s.depth)
 	for i, r := range rows {
 		largest := float32(1e-6)
 		for j, x := range r.vector() {
-			z[j] = (x - mean[j]) / s.deviation[j]
+			z[j] = (x - s.mean[j]) / s.deviation[j]
 			if size := abs(z[j]); size > largest {
 				largest = size
 			}
 		}
 		block, lane, perStep := i/C.LANES, i%C.LANES, middle/largest
-		s.blocks[block].scale[lane], s.blocks[block].bias[lane] = C.float(largest/middle), C.float(r[dim])
+		s.blocks[block].scale[lane], s.blocks[block].bias[lane] = C.float(largest/middle), C.float(r[dim]-s.mean[dim])
 		code := func(z float32) C.uint8_t { return C.uint8_t(z*perStep + middle + 0.5) }
 		for stripe := range s.depth {
 			z, bytes := z[8*stripe:][:8], &s.codes[block*s.depth+stripe].lanes[lane]
@@ -65,7 +67,7 @@ func newSketch(rows []row, dim int) *sketch {
 func moments(rows []row, dim int) (mean, deviation []float32) {
 	sums, squares, n := make([]float64, dim), make([]float64, dim), 0.0
 	for i := 0; i < len(rows); i += 1 + len(rows)/4096 {
-		for j, x := range rows[i].vector() {
+		for j, x := range rows[i] {
 			sums[j] += float64(x)
 			squares[j] += float64(x) * float64(x)
 		}
@@ -81,26 +83,36 @@ func moments(rows []row, dim int) (mean, deviation []float32) {
 
 func abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
 
-// shortlists returns, for each query, the n eligible products outside skip with the best estimates.
-func (s *sketch) shortlists(queries [][]float32, n int, eligible []bool, skip []int) [][]Candidate {
-	lists := make([][]Candidate, 0, len(queries))
-	for queries := range slices.Chunk(queries, C.WAYS) {
-		var best [C.WAYS]leaders
+// shortlist holds the products with the best estimates for one query.
+type shortlist struct {
+	best []Candidate // once full, a heap with the worst on top
+	rest float64     // the estimate of Σ exp(logit − shift) over all other products
+	// shift is the logit of the mean row, which the estimates leave out of the logits.
+	shift float32
+}
+
+// shortlists returns, for each query, the n eligible products with the best estimates. Those in skip are left
+// to the caller.
+func (s *sketch) shortlists(queries [][]float32, n int, eligible []bool, skip []int) []shortlist {
+	lists := make([]shortlist, len(queries))
+	for first := 0; first < len(queries); first += C.WAYS {
+		ways := lists[first:min(first+C.WAYS, len(lists))]
+		weights, probes := s.probes(queries[first:][:len(ways)])
 		var hits [C.WAYS * stretch]C.hit
-		weights, probes := s.probes(queries)
 		// The first scans are short, since nearly every product clears the first floors.
 		for from, to := 0, 0; from < s.products; from = to {
-			to = min(from+min(max(from, 8*C.LANES), stretch), s.products)
+			to = min(from+min(max(from, 4*C.LANES), stretch), s.products)
 			found := C.scan(C.int(s.kernel), &s.codes[0], &s.blocks[0], C.int(s.depth), C.int(from), C.int(to),
 				(*C.bool)(unsafe.SliceData(eligible)), &weights[0], &probes[0], &hits[0])
 			for _, h := range hits[:found] {
-				if h.estimate > probes[h.way].floor && !slices.Contains(skip, int(h.index)) {
-					probes[h.way].floor = C.float(best[h.way].admit(Candidate{int(h.index), float32(h.estimate)}, n))
+				if !slices.Contains(skip, int(h.index)) {
+					probes[h.way].floor = C.float(ways[h.way].offer(Candidate{int(h.index), float32(h.estimate)}, n))
 				}
 			}
 		}
-		for way := range queries {
-			lists = append(lists, best[way])
+		for way := range ways {
+			ways[way].rest += float64(probes[way].rest)
+			ways[way].shift = s.mean.logit(queries[first+way])
 		}
 	}
 	return lists
@@ -128,19 +140,20 @@ func (s *sketch) probes(queries [][]float32) ([]C.int8_t, [C.WAYS]C.probe) {
 	return weights, probes
 }
 
-// leaders keeps the best candidates so far. Once full, it is a heap with the worst on top.
-type leaders []Candidate
-
-// admit adds a candidate that beats the floor, keeps n at most, and returns the new floor.
-func (l *leaders) admit(c Candidate, n int) float32 {
-	if len(*l) < n {
-		if *l = append(*l, c); len(*l) < n {
+// offer keeps a candidate if it is among the n best so far, and returns the score that the next must beat.
+func (l *shortlist) offer(c Candidate, n int) float32 {
+	if len(l.best) < n {
+		if l.best = append(l.best, c); len(l.best) < n {
 			return float32(math.Inf(-1))
 		}
-		slices.SortFunc(*l, func(a, b Candidate) int { return bestFirst(b, a) })
-		return (*l)[0].Score
+		slices.SortFunc(l.best, func(a, b Candidate) int { return bestFirst(b, a) })
+		return l.best[0].Score
 	}
-	heap, at := *l, 0
+	heap, at := l.best, 0
+	l.rest += math.Exp(float64(min(c.Score, heap[0].Score)))
+	if c.Score <= heap[0].Score {
+		return heap[0].Score
+	}
 	for child := 1; child < n; at, child = child, 2*child+1 {
 		if child+1 < n && heap[child+1].Score < heap[child].Score {
 			child++

@@ -2,7 +2,7 @@
 #include <stdint.h>
 
 enum {
-	LANES = 16, // products in a block
+	LANES = 32, // products in a block
 	WAYS = 3,   // queries that share one pass over the codes
 };
 
@@ -14,12 +14,13 @@ typedef struct {
 
 // A product's estimated logit is scale · step · (Σ code · weight − offset) + bias.
 typedef struct {
-	float scale[LANES], bias[LANES];
+	float scale[LANES], bias[LANES]; // a bias of −∞ marks the last block's spare lanes
 } block;
 
 typedef struct {
 	float step, offset;
 	float floor; // only estimates above this are wanted
+	float rest;  // Σ exp(estimate) over the products passed over
 } probe;
 
 typedef struct {
@@ -33,5 +34,6 @@ int best_kernel(void);
 
 // scan estimates the logits of products [from, to), where from is a multiple of LANES, for WAYS queries of
 // 8 · depth weights each. It writes those that are eligible and above their floors, and returns how many.
+// The others it adds to the rests.
 int scan(int kernel, const stripe *codes, const block *blocks, int depth, int from, int to,
-	 const bool *eligible, const int8_t *weights, const probe *probes, hit *hits);
+	 const bool *eligible, const int8_t *weights, probe *probes, hit *hits);

@@ -50,6 +50,17 @@ func Bundles(r io.Reader) iter.Seq2[Bundle, error] {
 	})
 }
 
+// Each yields bundles that are already in memory, as Bundles would.
+func Each(bundles []Bundle) iter.Seq2[Bundle, error] {
+	return func(yield func(Bundle, error) bool) {
+		for _, b := range bundles {
+			if !yield(b, nil) {
+				return
+			}
+		}
+	}
+}
+
 // Catalog is the content of products and slogans, by which Conna learns to place new ones.
 type Catalog struct {
 	Products, Slogans []conna.Item

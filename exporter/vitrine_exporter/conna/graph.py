@@ -13,14 +13,16 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
+from .fold import FoldedAttention
 from .network import Attention, Layer, Transformer
 
 FUSED = "com.microsoft"
+Array = NDArray[Any]
 Ranges = dict[nn.Module, tuple[float, float]]
 
 
 class Graph:
-    """The floating-point graph. In half precision it takes a mask, so that a GPU's batches can be padded."""
+    """The graph of a folded network. In half precision it takes a mask, so that a GPU can pad its batches."""
 
     def __init__(self, network: Transformer, half: bool = False) -> None:
         self.network, self.shape, self.half = network, network.shape, half
@@ -38,19 +40,19 @@ class Graph:
         x = self.op("Add", tokens, self.op("MatMul", signals, self.floats(self.network.signals.weight.T)))
         x = self.flat(x)
         for layer in self.network.encoder:
-            x = self.feed_forward(layer, self.attend(layer.attention, x, self.by_token, None, mask))
-        memory = self.norm(x)
+            x = self.feed_forward(layer, self.attend(layer.attention, x, self.by_token, mask))
+        memory = self.op("Reshape", self.norm(x), self.by_token)
 
         each_row = self.op("Concat", self.op("Shape", tokens, end=1), self.integers(1), axis=0)
         x = self.op("Tile", self.floats(self.network.triggers()), each_row)
         for layer in self.network.decoder:
-            x = self.attend(layer.attention, x, self.by_slot, None, "")
-            x = self.feed_forward(layer, self.attend(layer.cross, x, self.by_slot, memory, mask))
+            x = self.attend(layer.attention, x, self.by_slot, "")
+            x = self.feed_forward(layer, self.attend_across(layer.cross, x, memory, mask))
         x = self.norm(x)
 
         queries = self.op("Reshape", self.linear(self.network.query, x), self.by_slot)
         pointers = self.op("Reshape", self.linear(self.network.pointer, x), self.by_slot)
-        keys = self.op("Concat", self.op("Reshape", memory, self.by_token), signals, axis=2)
+        keys = self.op("Concat", memory, signals, axis=2)
         boosts = self.op("FusedMatMul", pointers, keys, transB=1, domain=FUSED)
         for name, value in (("queries", queries), ("boosts", boosts)):
             self.nodes.append(helper.make_node("Identity", [self.cast(value, np.float32)], [name]))
@@ -66,18 +68,30 @@ class Graph:
             declare("boosts", TensorProto.FLOAT, ["B", slots, "T"]),
         ]
         graph = helper.make_graph(self.nodes, "conna", inputs, outputs, self.constants)
-        opsets = [helper.make_opsetid("", 21), helper.make_opsetid(FUSED, 1)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+        # Attention came with opset 23. The graph for CUDA does without it, and keeps to a settled opset.
+        opsets = [helper.make_opsetid("", 17 if self.half else 23), helper.make_opsetid(FUSED, 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=11)
 
-    def attend(self, attention: Attention, x: str, by_row: str, memory: str | None, mask: str) -> str:
+    def attend(self, attention: Attention, x: str, by_row: str, mask: str) -> str:
         y = self.norm(x)
-        q = self.op("Reshape", self.linear(attention.query, y), by_row)
-        k, v = (
-            self.op("Reshape", self.linear(part, memory or y), self.by_token if memory else by_row)
-            for part in (attention.key, attention.value)
+        q, k, v = (
+            self.op("Reshape", self.linear(part, y), by_row)
+            for part in (attention.query, attention.key, attention.value)
         )
-        mixed = self.op("MultiHeadAttention", q, k, v, "", mask, num_heads=attention.heads, domain=FUSED)
+        mixed = self.mix(q, k, v, attention.heads, mask)
         return self.op("Add", x, self.linear(attention.out, self.flat(mixed)))
+
+    def attend_across(self, attention: FoldedAttention, x: str, memory: str, mask: str) -> str:
+        by_head = self.integers(-1, sum(self.shape.slots) * self.shape.heads, self.shape.dim)
+        q = self.op("Reshape", self.linear(attention.query, self.norm(x)), by_head)
+        mixed = self.mix(q, memory, memory, 1, mask, scale=1.0)
+        by_slot = self.integers(-1, self.shape.heads * self.shape.dim)
+        return self.op("Add", x, self.linear(attention.out, self.op("Reshape", mixed, by_slot)))
+
+    def mix(self, q: str, k: str, v: str, heads: int, mask: str, **scale: float) -> str:
+        if self.half:
+            return self.op("MultiHeadAttention", q, k, v, "", mask, num_heads=heads, domain=FUSED, **scale)
+        return self.op("Attention", q, k, v, q_num_heads=heads, kv_num_heads=heads, **scale)
 
     def feed_forward(self, layer: Layer, x: str) -> str:
         hidden = self.op("Relu", self.linear(layer.up, self.norm(x)))
@@ -106,9 +120,9 @@ class Graph:
     def integers(self, *values: int) -> str:
         return self.constant(np.array(values, np.int64))
 
-    def constant(self, value: NDArray[Any] | np.generic) -> str:
+    def constant(self, value: Array) -> str:
         name = f"c{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        self.constants.append(numpy_helper.from_array(value, name))
         return name
 
 
@@ -129,38 +143,43 @@ class Int8Graph(Graph):
         return self.multiply(linear, self.quantise(linear, x))
 
     def feed_forward(self, layer: Layer, x: str) -> str:
-        # The hidden layer stays in integers. Its range starts at 0, so clamping to it is the ReLU.
-        hidden = self.multiply(layer.up, self.quantise(layer.up, self.norm(x)), *self.grid(layer.down))
-        return self.op("Add", x, self.multiply(layer.down, hidden))
+        # The hidden layer stays in integers. Its range starts at 0, so clamping to it is the ReLU. A 1×1
+        # convolution is the same product as a matrix's, and has the faster kernel for integer outputs.
+        up, down = layer.up, layer.down
+        y = self.op("Reshape", self.quantise(up, self.norm(x)), self.integers(1, -1, up.in_features))
+        weight, scales, zeros, bias = self.weights(up)
+        operands = (*self.grid(up), weight.T[..., None], scales, zeros, *self.grid(down), bias)
+        hidden = self.op("QLinearConv", y, *map(self.constant, operands), channels_last=1, domain=FUSED)
+        hidden = self.op("Reshape", hidden, self.integers(-1, down.in_features))
+        return self.op("Add", x, self.multiply(down, hidden))
 
     def quantise(self, linear: nn.Linear, x: str) -> str:
         if x not in self.quantised:
-            self.quantised[x] = self.op("QuantizeLinear", x, *self.grid(linear))
+            self.quantised[x] = self.op("QuantizeLinear", x, *map(self.constant, self.grid(linear)))
         return self.quantised[x]
 
-    def multiply(self, linear: nn.Linear, x: str, *output_grid: str) -> str:
-        weight, bias = linear.weight.detach().numpy().T, linear.bias.detach().numpy()
-        scales = np.maximum(np.abs(weight).max(0), 1e-4) / 63
+    def multiply(self, linear: nn.Linear, x: str) -> str:
         return self.op(
-            "QGemm",
-            x,
-            *self.grid(linear),
-            self.constant(np.rint(weight / scales).astype(np.int8)),
-            self.constant(scales),
-            self.constant(np.zeros(len(scales), np.int8)),
-            self.constant(np.rint(bias / (scales * self.step(linear))).astype(np.int32)),
-            *output_grid,
-            domain=FUSED,
+            "QGemm", x, *map(self.constant, (*self.grid(linear), *self.weights(linear))), domain=FUSED
         )
 
-    def step(self, linear: nn.Linear) -> float:
-        low, high = self.ranges[linear]
-        return max(high - low, 0.01) / 255
+    def weights(self, linear: nn.Linear) -> tuple[Array, Array, Array, Array]:
+        """The integer matrix, its columns' scales and zero points, and the integer bias."""
+        weight, bias = linear.weight.detach().numpy().T, linear.bias.detach().numpy()
+        scales = np.maximum(np.abs(weight).max(0), 1e-4) / 63
+        step, _ = self.grid(linear)
+        return (
+            np.rint(weight / scales).astype(np.int8),
+            scales,
+            np.zeros(len(scales), np.int8),
+            np.rint(bias / (scales * step)).astype(np.int32),
+        )
 
-    def grid(self, linear: nn.Linear) -> tuple[str, str]:
+    def grid(self, linear: nn.Linear) -> tuple[Array, Array]:
         """The scale and zero point of a linear map's input."""
-        zero = round(-self.ranges[linear][0] / self.step(linear))
-        return self.constant(np.float32(self.step(linear))), self.constant(np.uint8(zero))
+        low, high = self.ranges[linear]
+        step = max(high - low, 0.01) / 255
+        return np.array(step, np.float32), np.array(round(-low / step), np.uint8)
 
 
 def calibrate(network: Transformer, run: Callable[[], object]) -> Ranges:

@@ -11,6 +11,8 @@ from torch.nn import functional as F
 
 USER, ITEM, SLOGAN, TEMPLATE = range(4)
 UNKNOWN = 0  # every table's first row, which stands for any object that training never saw
+OWN_SHARE = 0.1
+Memory = tuple[Tensor, Tensor | None]  # the encoder's output, and its mask
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Layer(nn.Module):
         self.cross = Attention(shape) if decoder else None
         self.up, self.down = nn.Linear(shape.dim, 4 * shape.dim), nn.Linear(4 * shape.dim, shape.dim)
 
-    def forward(self, x: Tensor, mask: Tensor | None, memory: tuple[Tensor, Tensor] | None = None) -> Tensor:
+    def forward(self, x: Tensor, mask: Tensor | None, memory: Memory | None = None) -> Tensor:
         y = norm(x)
         x = x + self.attention(y, y, mask)
         if self.cross and memory:
@@ -133,7 +135,7 @@ class Transformer(nn.Module):
             x = layer(x, None, (memory, mask))
         return self.read_out(x, memory, signals)
 
-    def encode(self, tokens: Tensor, signals: Tensor, mask: Tensor) -> Tensor:
+    def encode(self, tokens: Tensor, signals: Tensor, mask: Tensor | None) -> Tensor:
         x = tokens + self.signals(signals)
         for layer in self.encoder:
             x = layer(x, mask)
@@ -146,3 +148,9 @@ class Transformer(nn.Module):
     def read_out(self, x: Tensor, memory: Tensor, signals: Tensor) -> tuple[Tensor, Tensor]:
         x = norm(x)
         return self.query(x), self.pointer(x) @ torch.cat([memory, signals], 2).mT
+
+
+def blend(logits: Tensor) -> Tensor:  # [..., slots of one type, N]
+    """The scores that are served: mostly the slots' mean probability. Package conna's ownShare says why."""
+    p = logits.softmax(-1)
+    return (OWN_SHARE * p + (1 - OWN_SHARE) * p.mean(-2, keepdim=True) + 1e-300).log()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .loss import CONTRAST, contrastive_loss, set_loss
+from .loss import bundle_loss
 from .network import ITEM, SLOGAN, TEMPLATE, UNKNOWN, USER, Content, Shape, Table, Transformer
 
 TABLES = ("users", "items", "slogans", "templates")
@@ -46,7 +46,7 @@ class Pool:
 
 
 class Conna(nn.Module):
-    """The whole model. Called on row numbers, it returns L_set + λ·L_cl."""
+    """The whole model. Called on row numbers, it returns their loss."""
 
     def __init__(self, shape: Shape, array: Callable[[str], NDArray[Any]]) -> None:
         super().__init__()
@@ -60,11 +60,7 @@ class Conna(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         batch = self.batch(rows)
-        losses = self.bundle_losses(batch)
-        # A negative of another size is compared slot for slot.
-        sizes = (batch.bundles != ABSENT).sum(2)
-        unclicked = losses[:, 1:] * sizes[:, :1] / sizes[:, 1:].clamp(min=1)
-        return (losses[:, 0] + CONTRAST * contrastive_loss(losses[:, 0], unclicked, sizes[:, 1:] > 0)).mean()
+        return bundle_loss(self.costs(batch), (batch.bundles != ABSENT).sum(2))
 
     def batch(self, rows: Tensor) -> Batch:
         """The rows, in order of their histories' lengths."""
@@ -75,25 +71,18 @@ class Conna(nn.Module):
             user = user.where(torch.rand(len(user), device=device) >= FORGET_USER, UNKNOWN)
         return Batch(user.long(), history.long(), signals, bundles.long())
 
-    def bundle_losses(self, batch: Batch) -> Tensor:  # [B, 1 + negatives]
-        """L_set of every bundle."""
+    def costs(self, batch: Batch) -> list[Tensor]:
+        """−log p(target | slot) for each type that has slots: [B, 1 + negatives, slots, targets]."""
         slots = self.transformer.shape.slots
-        targets = batch.bundles.split(slots, 2)
         pools = self.pools(batch)
         queries, boosts = self.decode(batch, pools)
         history = (batch.history, boosts[:, : slots[0]])
-        return torch.stack(
-            [
-                self.match(costs(query, pools[kind], target, history if kind == ITEM else None))
-                for kind, (query, target) in enumerate(
-                    zip(queries.split(slots, 1), targets, strict=True), ITEM
-                )
-                if query.numel()
-            ]
-        ).sum(0)
-
-    def match(self, cost: Tensor) -> Tensor:
-        return set_loss(cost)
+        by_type = zip(queries.split(slots, 1), batch.bundles.split(slots, 2), strict=True)
+        return [
+            cross_entropy(query, pools[kind], targets, history if kind == ITEM else None)
+            for kind, (query, targets) in enumerate(by_type, ITEM)
+            if query.numel()
+        ]
 
     def pools(self, batch: Batch) -> list[Pool]:
         items, slogans, templates = batch.bundles.split(self.transformer.shape.slots, 2)
@@ -123,12 +112,9 @@ class Conna(nn.Module):
 
     def candidates(self, kind: int) -> Tensor:
         """The most clicked slogans or templates, which are the ones that the encoder reads."""
-        known = len(self.tables[kind]) - 1  # type: ignore[arg-type]
-        return torch.arange(
-            1,
-            1 + min(known, self.transformer.shape.read[kind - SLOGAN]),
-            device=self.transformer.types.device,
-        )
+        table: Any = self.tables[kind]
+        rows = min(len(table), 1 + self.transformer.shape.read[kind - SLOGAN])
+        return torch.arange(1, rows, device=table.rows.device)
 
     def tokens(self, batch: Batch, pools: list[Pool]) -> tuple[Tensor, Tensor, Tensor]:
         """The Transformer's inputs: the user, the candidates and, last, the history."""
@@ -161,8 +147,10 @@ def logits(queries: Tensor, rows: Tensor) -> Tensor:  # [B, S, d], [(B,) N, d+1]
     return F.pad(queries, (0, 1), value=1.0) @ rows.mT
 
 
-def costs(queries: Tensor, pool: Pool, targets: Tensor, history: tuple[Tensor, Tensor] | None) -> Tensor:
-    """−log p(target | slot), and 0 for an absent target: [B, S, d], [B, n, S] → [B, n, S slots, S targets]."""
+def cross_entropy(
+    queries: Tensor, pool: Pool, targets: Tensor, history: tuple[Tensor, Tensor] | None
+) -> Tensor:
+    """−log p(target | slot), or 0 for an absent target: [B, S, d], [B, n, S] → [B, n, slots, targets]."""
     ids = targets.flatten(1)
     wanted = logits(queries, pool[ids])
     rivals = logits(queries, pool[pool.rivals]) + pool.log_weights

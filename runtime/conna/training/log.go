@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unique"
 
+	"github.com/zeebo/xxh3"
+
 	"vitrine/internal/fault"
 	"vitrine/runtime/conna"
 	"vitrine/runtime/dataset"
@@ -19,8 +21,9 @@ import (
 type Log = iter.Seq2[dataset.Bundle, error]
 
 const (
-	negatives = 3  // unclicked bundles to contrast with each clicked one
-	maxSlots  = 32 // of one type
+	negatives = 3       // unclicked bundles to contrast with each clicked one
+	maxSlots  = 32      // of one type
+	maxClicks = 1 << 24 // the most that PyTorch draws weighted examples from
 )
 
 // example is a clicked bundle, with the unclicked ones that its shopper was shown nearest to it.
@@ -48,10 +51,12 @@ func read(ctx context.Context, log Log) ([]example, error) {
 		if n := max(len(b.Items), len(b.Slogans)); n > maxSlots {
 			return nil, fault.New(fault.TooLarge, "log", "bundle %d has %d items or slogans, and may have %d", line, n, maxSlots)
 		}
-		b.Items, b.Slogans = distinct(b.Items), distinct(b.Slogans)
+		b.Items, b.Slogans = interned(distinct(b.Items)), interned(distinct(b.Slogans))
 		b.History = b.History[max(0, len(b.History)-conna.MaxHistory):]
 		switch who := shopper(b); {
 		case len(b.Items) == 0:
+		case b.Clicked && len(clicked) == maxClicks:
+			return nil, fault.New(fault.TooLarge, "log", "has over %d clicked bundles; train on the latest", maxClicks)
 		case b.Clicked:
 			b.History = interned(b.History)
 			clicked = append(clicked, shown{b, line})
@@ -90,7 +95,8 @@ func shopper(b dataset.Bundle) string {
 	if b.User != "" {
 		return b.User
 	}
-	return "\x00" + strings.Join(b.History, "\x00")
+	digest := xxh3.HashString128(strings.Join(b.History, "\x00")).Bytes()
+	return string(digest[:])
 }
 
 func sameBundle(a, b dataset.Bundle) bool {
@@ -119,7 +125,7 @@ func distinct(ids []string) []string {
 	return kept
 }
 
-// interned copies ids so that most of the histories that repeat an id share its bytes.
+// interned copies ids so that most of the bundles that repeat an id share its bytes.
 func interned(ids []string) []string {
 	copied := make([]string, len(ids))
 	for i, id := range ids {

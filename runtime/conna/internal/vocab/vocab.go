@@ -53,10 +53,11 @@ func (v *Vocabulary) WordRows(item Item) []int32 {
 
 // Features returns the item's standardised features: zeros, if it has none of the model's version.
 func (v *Vocabulary) Features(item Item) []float32 {
+	const outlier = 5 // or one strange picture would win every slot
 	z := make([]float32, len(v.Mean))
 	if item.VAM == v.VAM && len(item.Features) == len(z) {
 		for i, x := range item.Features {
-			z[i] = (x - v.Mean[i]) / v.Deviation[i]
+			z[i] = min(max((x-v.Mean[i])/v.Deviation[i], -outlier), outlier)
 		}
 	}
 	return z

@@ -1,0 +1,127 @@
+package conna
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// ownShare is the weight of a slot's own distribution in its scores. The rest is the mean over the slots of
+// its type: the chance that a candidate is in the clicked bundle at all.
+//
+// The set loss lets slots divide the candidates among themselves, and the best of each share are not the best
+// overall. The mean finds those, and the slot's own part then prefers a varied bundle among near equals.
+const ownShare = 0.1
+
+// rank scores the shelf with each slot's query.
+func (s shopper) rank(slots Slots, queries, boosts [][]float32) Ranking {
+	r := Ranking{
+		Items:   s.rankProducts(queries[:slots.Items], boosts),
+		Slogans: rankAll(s.Shelf.slogans, queries[slots.Items:][:slots.Slogans]),
+	}
+	if slots.Templates > 0 {
+		r.Templates = rankAll(s.Shelf.templates, queries[len(queries)-1:])[0]
+	}
+	return r
+}
+
+// rankProducts has the sketch shortlist the products outside the history, and scores those and the history
+// exactly.
+func (s shopper) rankProducts(queries, boosts [][]float32) [][]Candidate {
+	// The sketch errs by about a tenth of the logits' deviation, which this much room absorbs.
+	k := min(s.K, len(s.Shelf.products))
+	room := k + k/2 + 24
+	own := make([]int, len(s.history))
+	for t, c := range s.history {
+		own[t] = c.index
+	}
+	lists := s.Shelf.sketch.shortlists(queries, room, s.Eligible, own)
+
+	indexes := make([]int, 0, len(lists)*room+len(own))
+	for _, list := range lists {
+		for _, c := range list.best {
+			indexes = append(indexes, c.Index)
+		}
+	}
+	slices.Sort(indexes)
+	indexes = slices.Compact(indexes)
+	var tokens []int // of the history's eligible products, which follow the shortlisted
+	for t, index := range own {
+		if index >= 0 && (s.Eligible == nil || s.Eligible[index]) {
+			indexes, tokens = append(indexes, index), append(tokens, t)
+		}
+	}
+
+	p := make([][]float64, len(queries))
+	for slot, query := range queries {
+		logits := make([]float64, len(indexes))
+		for i, index := range indexes {
+			logits[i] = float64(s.Shelf.products[index].logit(query))
+		}
+		shortlisted := len(indexes) - len(tokens)
+		for i, t := range tokens {
+			logits[shortlisted+i] += float64(boosts[slot][t])
+		}
+		// The rest already stands for what only other slots shortlisted.
+		counted := slices.Clone(logits[shortlisted:])
+		for _, c := range lists[slot].best {
+			i, _ := slices.BinarySearch(indexes[:shortlisted], c.Index)
+			counted = append(counted, logits[i])
+		}
+		counted = append(counted, math.Log(lists[slot].rest)+float64(lists[slot].shift))
+		p[slot] = probabilities(logits, floats.LogSumExp(counted))
+	}
+	return blend(p, indexes, k)
+}
+
+func rankAll(rows []row, queries [][]float32) [][]Candidate {
+	indexes := make([]int, len(rows))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	p := make([][]float64, len(queries))
+	for slot, query := range queries {
+		logits := make([]float64, len(rows))
+		for i, r := range rows {
+			logits[i] = float64(r.logit(query))
+		}
+		if len(rows) > 0 {
+			p[slot] = probabilities(logits, floats.LogSumExp(logits))
+		}
+	}
+	return blend(p, indexes, len(rows))
+}
+
+// probabilities overwrites the logits.
+func probabilities(logits []float64, logSum float64) []float64 {
+	for i, logit := range logits {
+		logits[i] = math.Exp(logit - logSum)
+	}
+	return logits
+}
+
+// blend returns each slot's k best candidates, where p[slot][i] is the slot's probability for indexes[i].
+func blend(p [][]float64, indexes []int, k int) [][]Candidate {
+	mean := make([]float64, len(indexes))
+	for _, own := range p {
+		floats.AddScaled(mean, 1/float64(len(p)), own)
+	}
+	slots := make([][]Candidate, len(p))
+	for slot, own := range p {
+		candidates := make([]Candidate, len(indexes))
+		for i, index := range indexes {
+			blended := ownShare*own[i] + (1-ownShare)*mean[i]
+			candidates[i] = Candidate{index, float32(math.Log(blended + 1e-300))}
+		}
+		slices.SortFunc(candidates, bestFirst)
+		k := min(k, len(candidates))
+		slots[slot] = candidates[:k:k]
+	}
+	return slots
+}
+
+func bestFirst(a, b Candidate) int {
+	return cmp.Or(cmp.Compare(b.Score, a.Score), a.Index-b.Index)
+}

@@ -1,0 +1,88 @@
+package conna
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// randomRows have dimensions of unequal means and spreads, as trained ones do.
+func randomRows(rng *rand.Rand, n, dim int) []row {
+	rows := make([]row, n)
+	for i := range rows {
+		rows[i] = make(row, dim+1)
+		for j := range rows[i] {
+			rows[i][j] = float32(rng.NormFloat64()*float64(1+j%5)/6 + float64(j%3))
+		}
+	}
+	return rows
+}
+
+func randomQueries(rng *rand.Rand, n, dim int) [][]float32 {
+	queries := make([][]float32, n)
+	for i := range queries {
+		for range dim {
+			queries[i] = append(queries[i], float32(3*rng.NormFloat64()/math.Sqrt(float64(dim))))
+		}
+	}
+	return queries
+}
+
+func TestEveryKernelGivesTheSameShortlists(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	s, queries := newSketch(randomRows(rng, 5003, 36), 36), randomQueries(rng, 4, 36)
+	want := s.shortlists(queries, 20, nil, nil)
+	for s.kernel--; s.kernel >= 0; s.kernel-- {
+		for i, got := range s.shortlists(queries, 20, nil, nil) {
+			require.InEpsilon(t, want[i].rest, got.rest, 1e-4)
+			for j, c := range got.best {
+				require.Equal(t, want[i].best[j].Index, c.Index)
+				require.InDelta(t, want[i].best[j].Score, c.Score, 1e-4)
+			}
+		}
+	}
+}
+
+func TestTheSketchFindsWhatExactScoringDoes(t *testing.T) {
+	const products, dim, k = 20_001, 64, 8
+	rng := rand.New(rand.NewPCG(2, 2))
+	rows := randomRows(rng, products, dim)
+	shelf := &Shelf{products: rows, sketch: newSketch(rows, dim)}
+
+	for _, share := range []float64{1, 0.5, 0.001} {
+		eligible := make([]bool, products)
+		for i := range eligible {
+			eligible[i] = rng.Float64() < share
+		}
+		for range 4 {
+			queries := randomQueries(rng, 3, dim)
+			got := shopper{Request: Request{Shelf: shelf, Eligible: eligible, K: k}}.rankProducts(queries, nil)
+			for slot, all := range rankAll(rows, queries) {
+				want := slices.DeleteFunc(all, func(c Candidate) bool { return !eligible[c.Index] })
+				require.Len(t, got[slot], k)
+				for i, c := range got[slot] {
+					at := slices.IndexFunc(want, func(w Candidate) bool { return w.Index == c.Index })
+					require.GreaterOrEqual(t, at, 0, "an ineligible product")
+					// The softmax's denominator is an estimate, so near equals may change places.
+					require.InDelta(t, want[at].Score, c.Score, 0.05)
+					require.InDelta(t, want[i].Score, want[at].Score, 0.05)
+				}
+			}
+		}
+	}
+}
+
+func BenchmarkShortlists(b *testing.B) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	s, queries := newSketch(randomRows(rng, 100_000, 256), 256), randomQueries(rng, 3, 256)
+	for ; s.kernel >= 0; s.kernel-- {
+		b.Run([]string{"portable", "avx2", "vnni"}[s.kernel], func(b *testing.B) {
+			for b.Loop() {
+				s.shortlists(queries, 36, nil, nil)
+			}
+		})
+	}
+}
