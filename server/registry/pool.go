@@ -149,7 +149,7 @@ func (p *pool) take(k key, ro *rollout, choose func(*seat) [2]*loaded) []*loaded
 	}
 	p.clock++
 	s.used = p.clock
-	p.settle(k, s)
+	p.settle(k, s, ro)
 	held := make([]*loaded, 0, 2)
 	for _, l := range choose(s) {
 		if l != nil {
@@ -159,13 +159,12 @@ func (p *pool) take(k key, ro *rollout, choose func(*seat) [2]*loaded) []*loaded
 	return held
 }
 
-// assign has a seat, if there is one, follow a newer state of its rollout.
+// assign has a seat, if there is one, follow its rollout. It does not count as a use.
 func (p *pool) assign(k key, ro *rollout) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if s := p.seats[k]; s != nil {
-		s.rollout = ro
-		p.settle(k, s)
+		p.settle(k, s, ro)
 	}
 }
 
@@ -175,8 +174,7 @@ func (p *pool) keys() []key {
 	return slices.Collect(maps.Keys(p.seats))
 }
 
-// tend moves seats on to versions that have become warm, reports those that failed, and keeps the
-// pool within its bound.
+// tend reports the versions that failed to load, and keeps the pool within its bound.
 func (p *pool) tend(ctx context.Context) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -188,7 +186,6 @@ func (p *pool) tend(ctx context.Context) {
 					Msgf("cannot load a version of %s; will keep trying", k.kind)
 			}
 		}
-		p.settle(k, s)
 	}
 	if len(p.models) <= MaxLoaded {
 		return
@@ -249,9 +246,12 @@ func (p *pool) open(ctx context.Context, from source) (io.Closer, error) {
 
 // The methods below need the mutex.
 
-// settle makes a seat hold what its rollout names. New holds come before the old ones end, so that
-// a canary that goes live is not loaded again.
-func (p *pool) settle(k key, s *seat) {
+// settle makes a seat hold what the latest copy of its rollout names. New holds come before the old
+// ones end, so that a canary that goes live is not loaded again.
+func (p *pool) settle(k key, s *seat, ro *rollout) {
+	if ro.reading > s.reading {
+		s.rollout = ro
+	}
 	p.serve(s)
 	live, next := s.live, s.next
 	s.live, s.next = p.renew(live, k, s.rollout, s.Live), p.renew(next, k, s.rollout, s.Next)

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"vitrine/api"
 	"vitrine/internal/every"
 	"vitrine/models"
 	"vitrine/runtime/model"
@@ -44,10 +46,11 @@ type Parts struct {
 
 // Registry is every advertiser's models.
 type Registry struct {
-	parts   Parts
-	kinds   map[model.Kind]*kind
-	pool    *pool
-	folders map[string]*folder // of Dir, by name
+	parts    Parts
+	kinds    map[model.Kind]*kind
+	pool     *pool
+	folders  map[string]*folder // of Dir, by name
+	readings atomic.Uint64
 
 	passes   state.Table[pass]
 	rescored sync.Map // advertiser → the last task that is known to be done
@@ -111,9 +114,7 @@ func (r *Registry) addKind(of model.Kind, records store.Kind, name string, files
 		Size: 100_000,
 		Load: func(ctx context.Context, name state.Name, _ *rollout) (*rollout, error) {
 			ro, err := r.read(ctx, key{of, name})
-			if err == nil {
-				r.pool.assign(key{of, name}, ro)
-			}
+			ro.reading = r.readings.Add(1)
 			return ro, err
 		},
 	})
@@ -130,7 +131,12 @@ func (r *Registry) read(ctx context.Context, k key) (*rollout, error) {
 
 // Start takes in the models in Dir, so that they serve from the first request. A broken one is
 // logged, and leaves any older version serving.
-func (r *Registry) Start(ctx context.Context) error { return r.scan(ctx, true) }
+func (r *Registry) Start(ctx context.Context) error {
+	if _, err := r.follow(ctx, keyOf(model.VAM, api.DefaultAdvertiser, "")); err != nil {
+		return err
+	}
+	return r.scan(ctx, true)
+}
 
 // Run warms new versions and watches Dir until ctx ends.
 func (r *Registry) Run(ctx context.Context) {
@@ -144,10 +150,14 @@ func (r *Registry) Run(ctx context.Context) {
 
 // warm has the pool follow every rollout that has changed, without waiting for a request.
 func (r *Registry) warm(ctx context.Context) error {
+	defer r.pool.tend(ctx)
 	for _, k := range r.pool.keys() {
-		r.kinds[k.kind].cache.Prefetch(k.Name)
+		ro, err := r.kinds[k.kind].cache.Get(ctx, k.Name)
+		if err != nil {
+			return err
+		}
+		r.pool.assign(k, ro)
 	}
-	r.pool.tend(ctx)
 	return nil
 }
 

@@ -31,6 +31,8 @@ type rollout struct {
 
 	// Found lists, by folder and latest last, the versions that have been taken from Dir.
 	Found map[string][]string `json:"found,omitempty"`
+
+	reading uint64 // orders the copies that a replica's cache has held
 }
 
 type version struct {
