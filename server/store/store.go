@@ -150,7 +150,8 @@ type Store interface {
 	// those with an empty id, are not listed.
 	List(ctx context.Context, advertiser string, kind Kind, after string, limit int) ([]Record, error)
 
-	// Add applies entries, in order within each shard, and returns an outcome for each.
+	// Add applies entries, in order within each shard, and returns an outcome for each. A store
+	// that had to send again may report as a Duplicate an entry that this very call counted.
 	Add(ctx context.Context, entries []Entry) ([]Outcome, error)
 
 	// Tallies returns a tally for each key. Those of one shard are read in the order given.

@@ -29,7 +29,7 @@ func deliver(t *testing.T, url string, faults ...func()) {
 	delivery.Check()
 }
 
-func TestCountsSurviveCrashesAndCuts(t *testing.T) {
+func TestCrashesAndCuts(t *testing.T) {
 	t.Parallel()
 	server := storetest.StartServer(t)
 	proxy := storetest.StartProxy(t, server.Addr)
@@ -43,7 +43,7 @@ func TestSentinel(t *testing.T) {
 	t.Parallel()
 	sentinel := storetest.StartSentinel(t)
 	storetest.Run(t, open(t, sentinel.URL()))
-	t.Run("counts survive a failover", func(t *testing.T) { deliver(t, sentinel.URL(), sentinel.Failover) })
+	deliver(t, sentinel.URL(), sentinel.Failover)
 }
 
 func TestCluster(t *testing.T) {
@@ -54,14 +54,12 @@ func TestCluster(t *testing.T) {
 	require.ErrorContains(t, err, "redis+cluster://")
 
 	storetest.Run(t, open(t, cluster.URL()))
-	t.Run("counts survive a reshard, a failover and a crash", func(t *testing.T) {
-		deliver(t, cluster.URL(),
-			func() { cluster.Reshard(nodes[1], nodes[0]) },
-			cluster.Failover,
-			func() { cluster.Reshard(nodes[0], nodes[1]) },
-			func() { nodes[2].Kill(); nodes[2].Start() },
-		)
-	})
+	deliver(t, cluster.URL(),
+		func() { cluster.Reshard(nodes[1], nodes[0]) },
+		cluster.Failover,
+		func() { cluster.Reshard(nodes[0], nodes[1]) },
+		func() { nodes[2].Kill(); nodes[2].Start() },
+	)
 }
 
 func TestWaitsForAReplicaEvenOnADuplicate(t *testing.T) {

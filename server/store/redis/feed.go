@@ -13,7 +13,7 @@ import (
 	"vitrine/server/store"
 )
 
-// A cursor is the id of the last item read from each shard's feed, joined by spaces.
+// A cursor is the id of the last item read from each shard's feed, each followed by a space.
 var cursorPattern = regexp.MustCompile(`^(\d{1,19}-\d{1,19} ){16}$`)
 
 // Changes implements store.Store. It reads each feed from the cursor's own item: if that is gone,

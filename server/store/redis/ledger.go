@@ -10,8 +10,7 @@ import (
 	"vitrine/server/store"
 )
 
-// Add implements store.Store. If a reply is lost and the client sends again, entries that this
-// very call counted are reported as duplicates.
+// Add implements store.Store.
 func (s *Store) Add(ctx context.Context, entries []store.Entry) ([]store.Outcome, error) {
 	if err := store.ValidateEntries(entries); err != nil {
 		return nil, err

@@ -111,10 +111,10 @@ func (p *posting) add(e *store.Entry) {
 	if e.Follows {
 		follows = 1
 	}
-	entry := little.AppendUint32(p.entries, p.word(e))
-	entry = append(little.AppendUint32(entry, 1<<31>>(e.Mark.Bit%32)), follows)
-	entry = appendInt(appendInt(entry, limits), len(e.Increments))
-	p.entries, p.terms = append(entry, terms...), terms
+	p.entries = little.AppendUint32(p.entries, p.word(e))
+	p.entries = append(little.AppendUint32(p.entries, 1<<31>>(e.Mark.Bit%32)), follows)
+	p.entries = append(appendInt(appendInt(p.entries, limits), len(e.Increments)), terms...)
+	p.terms = terms
 	p.size++
 }
 

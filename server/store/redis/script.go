@@ -24,15 +24,15 @@ var (
 type script struct{ source, hash string }
 
 func newScript(name string) script {
-	var source string
+	var source []byte
 	for _, file := range []string{"common", name} {
 		text, err := sources.ReadFile("lua/" + file + ".lua")
 		if err != nil {
 			panic(err)
 		}
-		source += string(text)
+		source = append(source, text...)
 	}
-	return script{source, goredis.NewScript(source).Hash()}
+	return script{string(source), goredis.NewScript(string(source)).Hash()}
 }
 
 // loadScripts teaches a server the scripts that are called by their hashes.

@@ -13,10 +13,9 @@ import (
 // Proxy stands in front of a test's server, Redis or HTTP, and can cut connections mid-reply.
 type Proxy struct {
 	Addr string
+	Cuts atomic.Int64 // replies that were cut
 
 	cut chan struct{} // is received by the connection that is to be cut
-	// Cuts counts the replies that were cut.
-	Cuts atomic.Int64
 }
 
 // StartProxy listens on loopback until the test ends.

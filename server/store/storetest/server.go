@@ -117,10 +117,10 @@ func (s *Server) try(args ...any) (any, error) {
 	return client.Do(context.Background(), args...).Result()
 }
 
-// says reports whether the reply to a command holds a text.
+// says reports whether the reply to a command, or its error, holds a text.
 func (s *Server) says(text string, args ...any) bool {
-	reply, _ := s.try(args...)
-	return strings.Contains(fmt.Sprint(reply), text)
+	reply, err := s.try(args...)
+	return strings.Contains(fmt.Sprint(reply, err), text)
 }
 
 func (s *Server) await(what string, done func() bool) {

@@ -5,6 +5,7 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"time"
 )
 
 const (
@@ -135,8 +136,14 @@ func (c *Cluster) URL() string {
 // Failover has the first primary and its replica change places.
 func (c *Cluster) Failover() {
 	c.Replica.t.Helper()
-	c.Replica.Do("CLUSTER", "FAILOVER")
-	c.Replica.await("take over", func() bool { return c.Replica.says("role:master", "INFO", "replication") })
+	// Just after a reshard, stale gossip can undo a failover, so it is asked for until it holds.
+	var asked time.Time
+	c.Replica.await("take over", func() bool {
+		if time.Since(asked) > 3*time.Second && c.Replica.says("OK", "CLUSTER", "FAILOVER") {
+			asked = time.Now()
+		}
+		return c.Primaries[0].says("role:slave", "INFO", "replication")
+	})
 	c.Primaries[0], c.Replica = c.Replica, c.Primaries[0]
 	c.awaitReplica()
 }
@@ -163,4 +170,6 @@ func (c *Cluster) Reshard(from, to *Server) {
 	for _, node := range append([]*Server{to, from}, c.Primaries...) {
 		node.Do("CLUSTER", "SETSLOT", slot, "NODE", to.id())
 	}
+	// A replica that took over before hearing of the move would claim the wrong slots.
+	c.Replica.await("learn of the move", func() bool { return c.Replica.says(to.Addr, "EXISTS", key) })
 }
