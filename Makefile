@@ -38,6 +38,10 @@ fuzz: ## each fuzz target in turn
 vulncheck: ## needs to reach the Go vulnerability database
 	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...
 
+bench: build ## each path over HTTP beside its baseline; see docs/performance.md
+	.ci/install redis-server
+	go run ./bench/gateway $(BENCH)
+
 dist: ## an archive that runs with no toolchain
 	rm -rf dist/$(TARGET)
 	go build -trimpath -ldflags '-s -w' -o dist/$(TARGET)/bin/vitrine ./cmd/vitrine

@@ -4,6 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"vitrine/api"
+	"vitrine/internal/fault"
 	"vitrine/server/access"
 	"vitrine/server/state"
 )
@@ -13,6 +14,9 @@ func (s *server) operationRoutes() {
 	s.route("GET /readyz", open, hot, func(c *call) error {
 		if s.Store.Down() {
 			return state.ErrDown
+		}
+		if s.Starting() {
+			return fault.New(fault.Unavailable, "", "the gateway is still starting")
 		}
 		return c.reply(api.Health{Status: "ok"}, nil)
 	})

@@ -21,6 +21,7 @@ import (
 	"vitrine/server/catalog"
 	"vitrine/server/decide"
 	"vitrine/server/history"
+	"vitrine/server/importer"
 	"vitrine/server/registry"
 	"vitrine/server/report"
 	"vitrine/server/snapshot"
@@ -37,6 +38,7 @@ type Parts struct {
 	Keys      *access.Keys
 	Webhooks  *access.Webhooks
 	Catalog   *catalog.Catalog
+	Importer  *importer.Importer
 	Snapshots *snapshot.Snapshots
 	Campaigns *campaign.Campaigns
 	Slogans   *campaign.Slogans
@@ -50,9 +52,10 @@ type Parts struct {
 	Metrics   *Metrics
 
 	Policy         bandit.Policy
-	Status         api.Status // all of it that is the same for every caller
-	PublicURL      string     // "" to use each request's host
-	TrustedProxies []string   // whose X-Forwarded-For is believed
+	Status         api.Status  // all of it that is the same for every caller
+	PublicURL      string      // "" to use each request's host
+	TrustedProxies []string    // whose X-Forwarded-For is believed
+	Starting       func() bool // whether the gateway listens but is not ready yet
 	Now            func() time.Time
 }
 
@@ -84,12 +87,15 @@ func New(parts Parts) (*gin.Engine, error) {
 	s.decisionRoutes()
 	s.eventRoutes()
 	s.productRoutes()
+	s.importRoutes()
 	s.campaignRoutes()
 	s.reportRoutes()
 	s.modelRoutes()
 	s.accessRoutes()
 	s.publicRoutes()
 	s.operationRoutes()
+	s.backupRoutes()
+	s.consoleRoutes()
 	return s.engine, nil
 }
 

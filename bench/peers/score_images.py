@@ -35,17 +35,28 @@ def export(path: Path) -> None:
     import torch
 
     network = timm.create_model("resnet18", num_classes=10).eval()
-    example = (torch.zeros(1, 3, SIDE, SIDE),)
-    torch.onnx.export(network, example, path, input_names=["image"], external_data=False, verbose=False)
+    torch.onnx.export(
+        network,
+        (torch.zeros(2, 3, SIDE, SIDE),),
+        path,
+        input_names=["image"],
+        dynamic_shapes=({0: torch.export.Dim("batch")},),
+        external_data=False,
+        verbose=False,
+    )
 
 
-def score(session: onnxruntime.InferenceSession, jpeg: bytes, draft: bool) -> None:
+def prepare(jpeg: bytes, draft: bool) -> np.ndarray:
     image = Image.open(io.BytesIO(jpeg))
     if draft:
         image.draft("RGB", (SIDE, SIDE))
     pixels = np.asarray(image.convert("RGB").resize((SIDE, SIDE), Image.Resampling.BILINEAR))
     planes = np.ascontiguousarray(pixels.transpose(2, 0, 1), np.float32)
-    session.run(None, {"image": ((planes - MEAN) * SCALE)[None]})
+    return (planes - MEAN) * SCALE
+
+
+def score(session: onnxruntime.InferenceSession, jpeg: bytes, draft: bool) -> None:
+    session.run(None, {"image": prepare(jpeg, draft)[None]})
 
 
 def measure(graph: Path, jpegs: list[bytes], seconds: float, threads: int, draft: bool) -> dict[str, float]:

@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"vitrine/api"
+	"vitrine/internal/fault"
 )
 
 // clientFlags lead a command to a gateway. Commands work through the API, so that they do the same
@@ -58,7 +59,7 @@ func (f clientFlags) connect(ctx context.Context) (*client, error) {
 const foreverish = 100 * 365 * 24 * time.Hour
 
 func defaultServeFlags() (flags serveFlags, err error) {
-	parser, err := kong.New(&flags, kong.Vars{"data": defaultData})
+	parser, err := kong.New(&flags, defaults)
 	if err == nil {
 		_, err = parser.Parse(nil)
 	}
@@ -85,6 +86,9 @@ func (c *client) send(ctx context.Context, method, path string, body io.Reader) 
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.key)
+	if form, ok := body.(*feedForm); ok {
+		request.Header.Set("Content-Type", form.parts.FormDataContentType())
+	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return nil, err
@@ -98,7 +102,7 @@ func (c *client) send(ctx context.Context, method, path string, body io.Reader) 
 	if response.StatusCode == http.StatusUnauthorized {
 		return nil, fmt.Errorf("%s did not accept the key; set VITRINE_API_KEY, or --data to the folder that holds it", c.url)
 	}
-	return nil, errors.New(cmp.Or(problem.Detail, c.url+" answered "+response.Status))
+	return nil, fault.New(cmp.Or(fault.Code(problem.Code), fault.Internal), "", "%s", cmp.Or(problem.Detail, c.url+" answered "+response.Status))
 }
 
 // call sends a value as JSON, or a reader as it is, and decodes the reply. Either may be nil.

@@ -13,16 +13,14 @@ import (
 
 type demoCommand struct {
 	serveFlags
-	Traffic float64 `default:"2000" placeholder:"RATE" help:"Ads that simulated shoppers see each second; 0 stops them (default: ${default})."`
+	Traffic float64 `default:"800" placeholder:"RATE" help:"Ads that simulated shoppers see each second; 0 stops them (default: ${default})."`
 }
 
 func (c *demoCommand) Run(ctx context.Context, out io.Writer) error {
 	g := &gateway{serveFlags: c.serveFlags, simulated: true}
+	g.stocking.Store(true)
 	if err := g.start(ctx); err != nil {
 		return err
-	}
-	if err := demo.Stock(ctx, g.url, g.APIKey); err != nil && ctx.Err() == nil {
-		return errors.Join(err, g.close())
 	}
 	// The key is in the fragment, which browsers send nowhere. One that the user chose is not shown.
 	console := g.url + "/"
@@ -38,5 +36,9 @@ func (c *demoCommand) Run(ctx context.Context, out io.Writer) error {
 	if c.Traffic > 0 {
 		shopping.Go(func() { demo.Shop(ctx, g.url, g.APIKey, c.Traffic) })
 	}
+	if err := demo.Stock(ctx, g.url, g.APIKey); err != nil && ctx.Err() == nil {
+		return errors.Join(err, g.close())
+	}
+	g.stocking.Store(false)
 	return g.wait(ctx)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -22,6 +23,7 @@ import (
 	"vitrine/server/decide"
 	"vitrine/server/fetch"
 	"vitrine/server/history"
+	"vitrine/server/importer"
 	"vitrine/server/journal"
 	"vitrine/server/ledger"
 	"vitrine/server/registry"
@@ -39,6 +41,7 @@ const shutdownTimeout = 25 * time.Second // within Kubernetes' usual grace of 30
 type gateway struct {
 	serveFlags
 	simulated bool
+	stocking  atomic.Bool // keeps the demo from being ready
 	now       func() time.Time
 	observe   func(model string, batch int, start, end time.Time) // is told of every run, if set
 
@@ -82,6 +85,7 @@ func (g *gateway) start(ctx context.Context) (err error) {
 
 func (g *gateway) wire(ctx context.Context) (p server.Parts, err error) {
 	p = server.Parts{PublicURL: strings.TrimSuffix(g.PublicURL, "/"), TrustedProxies: g.TrustedProxies, Policy: bandit.Policy(g.Policy), Now: g.now}
+	p.Starting = g.stocking.Load
 	p.Status = api.Status{
 		Version: version(), Policy: g.Policy, Holdout: g.Holdout, Store: g.storeName(), Provider: string(g.Provider), Simulated: g.simulated,
 	}
@@ -93,7 +97,7 @@ func (g *gateway) wire(ctx context.Context) (p server.Parts, err error) {
 	if p.Store, err = state.Follow(ctx, backend); err != nil {
 		return p, err
 	}
-	if p.Keyring, err = token.OpenKeyring(ctx, p.Store); err != nil {
+	if p.Keyring, err = token.OpenKeyring(ctx, p.Store, g.now); err != nil {
 		return p, err
 	}
 	p.Blobs, p.Metrics = blobs, server.NewMetrics(p.Store.Down)
@@ -132,9 +136,16 @@ func (g *gateway) wire(ctx context.Context) (p server.Parts, err error) {
 		return p, err
 	}
 	g.closers = append(g.closers, p.Snapshots.Fold, p.Histories.Flush, p.Tracker.Close)
+	if p.Importer, err = importer.New(ctx, importer.Parts{Catalog: p.Catalog, Tracker: p.Tracker, Dir: g.path("imports"), Now: g.now}); err != nil {
+		return p, err
+	}
+	g.onClose(p.Importer.Close)
 	g.chores = append(g.chores, p.Store.Run, p.Keyring.Run, p.Registry.Run, p.Catalog.Run, p.Snapshots.Run, p.Histories.Run, p.Tracker.Run)
 	// A VAM in --models over a small catalogue is then live for the first request.
-	return p, p.Catalog.Rescore(ctx)
+	if err := p.Catalog.Rescore(ctx); err != nil {
+		zerolog.Ctx(ctx).Error().Err(err).Msg("cannot rescore images; will keep trying")
+	}
+	return p, nil
 }
 
 func (g *gateway) openModels(ctx context.Context, p server.Parts) (*registry.Registry, error) {

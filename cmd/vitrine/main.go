@@ -15,20 +15,25 @@ import (
 	"golang.org/x/term"
 )
 
-// defaultData is the data folder of every command but the demo, whose simulated clicks must never
-// mix with real ones.
-const defaultData = "vitrine-data"
+// defaults hold for every command but the demo, whose simulated clicks must neither mix with real
+// ones nor fill the disk.
+var defaults = kong.Vars{"data": "vitrine-data", "retention": "720h"}
 
 type commands struct {
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 
-	Serve  serveCommand  `cmd:"" help:"Run the gateway."`
-	Demo   demoCommand   `cmd:"" set:"data=vitrine-demo" help:"Run the gateway with a simulated shop and simulated shoppers."`
-	Keys   keysCommand   `cmd:"" help:"Make, list and revoke API keys."`
-	Setup  setupCommand  `cmd:"" help:"Fetch ONNX Runtime into the user's cache."`
-	Train  trainCommand  `cmd:"" help:"Train a model, and export it for serving."`
-	Eval   evalCommand   `cmd:"" help:"Measure an exported model through the serving code."`
-	Replay replayCommand `cmd:"" help:"Compare bandit policies on a log, or on a simulated shop."`
+	Serve   serveCommand   `cmd:"" help:"Run the gateway."`
+	Demo    demoCommand    `cmd:"" set:"data=vitrine-demo" set:"retention=2h" help:"Run the gateway with a simulated shop and simulated shoppers."`
+	Import  importCommand  `cmd:"" help:"Import a product feed, or a table of past counts."`
+	Export  exportCommand  `cmd:"" help:"Export every product with its counts and VAM features."`
+	Backup  backupCommand  `cmd:"" help:"Archive all data, images and models, also while serving."`
+	Restore restoreCommand `cmd:"" help:"Load an archive into an empty --data or --store."`
+	Keys    keysCommand    `cmd:"" help:"Make, list and revoke API keys."`
+	Setup   setupCommand   `cmd:"" help:"Fetch ONNX Runtime into the user's cache."`
+	Train   trainCommand   `cmd:"" help:"Train a model, and export it for serving."`
+	Models  modelsCommand  `cmd:"" help:"List, upload, promote and roll back models."`
+	Eval    evalCommand    `cmd:"" help:"Measure an exported model through the serving code."`
+	Replay  replayCommand  `cmd:"" help:"Compare bandit policies on a log, or on a simulated shop."`
 }
 
 func main() {
@@ -42,7 +47,8 @@ func main() {
 
 func parserOptions(ctx context.Context, out io.Writer) []kong.Option {
 	return []kong.Option{
-		kong.Vars{"data": defaultData, "version": version()},
+		defaults,
+		kong.Vars{"version": version()},
 		kong.Name("vitrine"),
 		kong.Description("Vitrine decides which ad creative to show, and learns from the clicks."),
 		kong.DefaultEnvars("VITRINE"),

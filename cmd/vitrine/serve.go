@@ -26,7 +26,7 @@ type serveFlags struct {
 	PublicURL        string        `name:"public-url" placeholder:"URL" help:"Where browsers reach the gateway. By default, the host of each request."`
 	TrustedProxies   []string      `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For is believed."`
 	ClientCap        int64         `default:"200" help:"Most impressions that one public client adds to a product in a day; clicks, a twentieth."`
-	JournalRetention time.Duration `default:"720h" help:"How long the journal is kept."`
+	JournalRetention time.Duration `default:"${retention}" help:"How long the journal is kept."`
 	SnapshotMemory   int           `default:"384" placeholder:"MIB" help:"Memory for products' snapshots (default: ${default})."`
 }
 

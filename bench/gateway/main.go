@@ -1,0 +1,116 @@
+//go:build linux
+
+// Gateway times each path of a real gateway over HTTP, beside its baseline and its peers, in one
+// run on the same cores. It needs Linux and redis-server, and runs from the repository's root.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+)
+
+type bench struct {
+	Only    []string      `arg:"" optional:"" help:"Sections to run: ${sections}. By default, the first four."`
+	Each    time.Duration `default:"5s" help:"How long each measurement lasts."`
+	Program string        `default:"bin/vitrine" type:"existingfile"`
+	Cache   string        `default:".tools/bench" type:"path" help:"Folder for models, images and the peers' packages."`
+	Photos  string        `type:"existingdir" help:"Folder of photos named *.jpg to make the JPEGs from. By default they are drawn."`
+	Peers   bool          `default:"true" negatable:"" help:"Time LitServe and Vowpal Wabbit too."`
+
+	EmptyGin string `hidden:"" help:"Serve the empty route at this address instead."`
+
+	ctx      context.Context
+	cleanups []func()
+}
+
+type section struct {
+	name string
+	run  func(*bench)
+}
+
+var sections = []section{
+	{"bundles", (*bench).bundles}, {"images", (*bench).images}, {"select", (*bench).selects}, {"events", (*bench).events},
+	{"load", (*bench).underLoad}, {"sizes", (*bench).sizes}, {"memory", (*bench).memory},
+}
+
+func main() {
+	var names []string
+	for _, s := range sections {
+		names = append(names, s.name)
+	}
+	var b bench
+	parser := kong.Parse(&b, kong.Vars{"sections": strings.Join(names, ", ")})
+	if b.EmptyGin != "" {
+		parser.FatalIfErrorf(serveEmptyGin(b.EmptyGin))
+	}
+	if b.Only == nil {
+		b.Only = names[:4]
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	b.ctx = ctx
+	fmt.Println("| what | a second | p50 | p99 | peak memory | against |\n|---|--:|--:|--:|--:|---|")
+	for _, name := range b.Only {
+		i := slices.Index(names, name)
+		if i < 0 {
+			parser.Fatalf("there is no section %q", name)
+		}
+		b.scope(func() { sections[i].run(&b) })
+	}
+}
+
+// scope stops whatever a function started, also if it panics.
+func (b *bench) scope(run func()) {
+	before := len(b.cleanups)
+	defer func() {
+		for _, cleanup := range slices.Backward(b.cleanups[before:]) {
+			cleanup()
+		}
+		b.cleanups = b.cleanups[:before]
+	}()
+	run()
+}
+
+// check ends the run, since a figure that follows a failure would mean nothing.
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+// result is a row of the table. What was not measured is zero.
+type result struct {
+	perSecond float64
+	p50, p99  time.Duration
+	peak      int64   // bytes
+	refused   float64 // the part of the requests
+}
+
+func show(what string, r result, against ...string) result {
+	cell := func(format string, value float64) string {
+		if value == 0 {
+			return ""
+		}
+		return fmt.Sprintf(format, value)
+	}
+	fmt.Printf("| %s | %s | %s | %s | %s | %s |\n", what, cell("%.0f", r.perSecond),
+		cell("%.2f ms", 1000*r.p50.Seconds()), cell("%.2f ms", 1000*r.p99.Seconds()), cell("%.0f MB", float64(r.peak)/1e6), strings.Join(against, "; "))
+	return r
+}
+
+// times compares throughputs.
+func (r result) times(other result, name string) string {
+	return fmt.Sprintf("**%.2f×** %s", r.perSecond/other.perSecond, name)
+}

@@ -1,0 +1,74 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"vitrine/exporter"
+)
+
+// python runs a script of bench/peers in the training environment, with the peers' packages beside it.
+func (b *bench) python(script string, args ...string) *exec.Cmd {
+	python := must(exporter.Python(b.ctx, os.Stderr))
+	command := exec.Command(python, append([]string{filepath.Join("bench", "peers", script)}, args...)...)
+	command.Env = append(os.Environ(), "ORT_DISABLE_TELEMETRY=1", "OTEL_SDK_DISABLED=true")
+	if b.Peers {
+		command.Env = append(command.Env, "PYTHONPATH="+b.cached("peers", func(dir string) {
+			b.output(exec.Command(python, "-m", "pip", "install", "--quiet", "--target", dir, "-r", "bench/peers/requirements.txt"))
+		}))
+	}
+	return command
+}
+
+func (b *bench) output(command *exec.Cmd) []byte {
+	var log bytes.Buffer
+	command.Stderr = &log
+	out, err := command.Output()
+	if err != nil {
+		panic(fmt.Sprintf("%v: %v\n%s", command.Args, err, &log))
+	}
+	return out
+}
+
+// figures runs a script that times itself.
+func (b *bench) figures(script string, args ...string) result {
+	var f map[string]float64
+	check(json.Unmarshal(b.output(b.python(script, args...)), &f))
+	return result{perSecond: f["per_second"], p50: time.Duration(f["p50_ms"] * 1e6), p99: time.Duration(f["p99_ms"] * 1e6), peak: int64(f["peak_mb"] * 1e6)}
+}
+
+func (b *bench) wabbit(task string) result { return b.figures("wabbit.py", task) }
+
+// litServe returns the best of a few settings of LitServe's batching.
+func (b *bench) litServe(model, graph, expected string, body func(i int) any) (best result) {
+	if graph == "" {
+		graph = b.cached("resnet18.onnx", func(path string) { b.output(b.python("lit.py", "export", path)) })
+	}
+	for _, batch := range []string{"1", "8"} {
+		b.scope(func() {
+			server := b.spawn(func(port string) *exec.Cmd { return b.python("lit.py", model, graph, "--port", port, "--batch", batch) })
+			for healthy := false; !healthy; time.Sleep(200 * time.Millisecond) {
+				response, err := http.Get("http://" + server.address + "/health")
+				check(err)
+				check(response.Body.Close())
+				healthy = response.StatusCode == http.StatusOK
+			}
+			r := b.measure(load{to: server, connections: 32, judge: expect(expected, 1), next: cycle(1000, func(i int) []byte {
+				return httpRequest(nil, "/predict", "", must(json.Marshal(body(i))))
+			})})
+			if r.perSecond > best.perSecond {
+				best = r
+			}
+		})
+	}
+	return best
+}
