@@ -77,7 +77,7 @@ type trial struct {
 	Impressions []int64        `json:"impressions"`
 	Clicks      []int64        `json:"clicks"`
 	Method      map[string]any `json:"method"`          // VAM's, in PyTorch and fp32
-	Ridge       int            `json:"ridge,omitempty"` // or else a ridge regression on the last so many channels
+	Ridge       int            `json:"ridge,omitzero"` // or else a ridge regression on the last so many channels
 }
 
 func (t *trial) learnFrom(row int, c dataset.Creative, product int) {
@@ -87,7 +87,12 @@ func (t *trial) learnFrom(row int, c dataset.Creative, product int) {
 
 // study returns each trial's results. The backbone runs once, however many trials there are.
 func study(ctx context.Context, creatives []dataset.Creative, trials []trial) (results [][]vam.Result, err error) {
-	job, err := exporter.NewJob(filepath.Join(os.TempDir(), "vam-study"))
+	dir, err := os.MkdirTemp("", "vam-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	job, err := exporter.NewJob(filepath.Join(dir, "study"))
 	if err != nil {
 		return nil, err
 	}
@@ -105,10 +110,8 @@ func study(ctx context.Context, creatives []dataset.Creative, trials []trial) (r
 	if err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(data, &results); err != nil {
-		return nil, err
-	}
-	return results, job.Remove()
+	err = json.Unmarshal(data, &results)
+	return results, err
 }
 
 func scores(results []vam.Result) (scores []float64) {

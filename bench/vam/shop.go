@@ -125,7 +125,7 @@ func (c *shopCommand) Run(ctx context.Context, rt *onnx.Runtime) error {
 		fmt.Printf("%s, int8, served: mean score %.2f%% for a true %.2f%%\n", entrant.name,
 			100*stat.Mean(scores(results), nil), 100*stat.Mean(s.ctrs[s.seen:], nil))
 		for _, policy := range []replay.Policy{replay.HBM, alone} {
-			regret, err := s.regret(ctx, policy, results, 10)
+			regret, err := s.regret(ctx, policy, results, 40)
 			if err != nil {
 				return err
 			}
@@ -146,7 +146,8 @@ var ablations = []trial{
 	{Name: "levels in full", Method: map[string]any{"discount_levels": false}},
 }
 
-// ablate trains each ablation on the same several logs, so that their differences are paired.
+// ablate trains each ablation on the same several logs, so that their differences are paired. Each
+// product plays alone, since learning across them would make up for a worse model.
 func (s *shop) ablate(ctx context.Context, logs int) error {
 	var trials []trial
 	for _, t := range ablations {
@@ -169,7 +170,7 @@ func (s *shop) ablate(ctx context.Context, logs int) error {
 	for a, ablation := range ablations {
 		var changes, rankings []float64
 		for i := a * logs; i < (a+1)*logs; i++ {
-			regret, err := s.regret(ctx, replay.HBM, results[i], 3)
+			regret, err := s.regret(ctx, alone, results[i], 3)
 			if err != nil {
 				return err
 			}

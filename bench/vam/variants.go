@@ -6,7 +6,6 @@ import (
 	"image"
 	"image/color"
 	"image/jpeg"
-	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -48,7 +47,8 @@ func newVariant(random *rand.Rand) variant {
 // appeal is the hidden rule, as a term of ln CTR. Shoppers like a close crop, a picture that is a
 // little bright, a light background and a badge, which tells less against a warm one.
 func (v variant) appeal() float64 {
-	appeal := 0.6*(v.zoom-1.3) - 3*math.Pow(v.brightness-1.1, 2) + backgrounds[v.background].effect
+	glare := v.brightness - 1.1
+	appeal := 0.6*(v.zoom-1.3) - 3*glare*glare + backgrounds[v.background].effect
 	switch {
 	case v.badge && v.background == 1:
 		appeal += 0.1

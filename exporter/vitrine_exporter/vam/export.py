@@ -78,17 +78,14 @@ def round_weights(backbone: Backbone) -> bytes:
 def measure_ranges(floating: "Graph", weights: bytes, sample: Pixels) -> list[Range]:
     """Returns the range of each activation, in the order in which a graph makes them."""
     session = open_session(floating.serialise(with_activations=True) + weights)
+    # Only each image's extremes are kept: of -x, and of x.
     extremes: list[list[Tensor]] = [[] for _ in floating.activations]
-    counts = [0] * len(extremes)
     for image in sample:
-        for i, values in enumerate(session.run(floating.activations, {"pixels": image[None]})):
-            flat = torch.from_numpy(values).flatten()
-            counts[i] = max(1, round(CLIPPED * flat.numel() * len(sample)))
-            extremes[i].append(torch.stack([(-flat).topk(counts[i]).values, flat.topk(counts[i]).values]))
-    limits = [
-        torch.cat(e, dim=1).topk(n).values[:, -1].clamp(min=0) for e, n in zip(extremes, counts, strict=True)
-    ]
-    return [(-float(low), float(high)) for low, high in limits]
+        for kept, x in zip(extremes, session.run(floating.activations, {"pixels": image[None]}), strict=True):
+            clipped = max(1, round(CLIPPED * x.size * len(sample)))
+            kept.append(torch.from_numpy(np.stack([-x, x])).flatten(1).topk(clipped).values)
+    ends = [torch.cat(kept, dim=1).topk(kept[0].shape[1]).values[:, -1].clamp(min=0) for kept in extremes]
+    return [(-float(low), float(high)) for low, high in ends]
 
 
 class Graph:
@@ -101,7 +98,6 @@ class Graph:
         self._names = {module: name for name, module in backbone.named_modules()}
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
-        self._steps: dict[str, float] = {}
         self._head(head, self._backbone(backbone))
 
     def serialise(self, with_activations: bool = False) -> bytes:
@@ -112,9 +108,8 @@ class Graph:
                 helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in self.activations
             ]
         graph = helper.make_graph(self._nodes, "vam", inputs, outputs, self._constants)
-        return helper.make_model_gen_version(
-            graph, opset_imports=[helper.make_opsetid("", 19)]
-        ).SerializeToString()
+        model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 19)])
+        return model.SerializeToString()
 
     def _backbone(self, backbone: Backbone) -> str:
         x = self._reshape("pixels", -1, SIDE // 2, 2, SIDE // 2, 6)
@@ -122,7 +117,7 @@ class Graph:
         x = self._dequantise(self._node("Transpose", x, perm=[0, 3, 1, 2]), 1 / 255, GREY)
         x = self._activation(self._node("Relu", self._conv(backbone.stem, x, pads=(2, 2, 1, 1))))
         pooled = self._node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
-        x = self._quantise(pooled, self._steps[x], 0) if self._ranges else pooled
+        x = self._quantise(pooled, activation=0)  # In the stem's range, pooling can work on the bytes.
         means = []
         for stage in backbone.stages:
             for block in cast(Any, stage):
@@ -164,21 +159,19 @@ class Graph:
     def _activation(self, x: str) -> str:
         """Marks a value that the int8 graph holds in bytes."""
         self.activations.append(x)
-        if not self._ranges:
-            self._steps[x] = 0
-            return x
-        low, high = self._ranges[len(self.activations) - 1]
-        step = max(high - low, 1e-6) / 255
-        return self._quantise(x, step, round(-low / step))
+        return self._quantise(x, len(self.activations) - 1)
 
-    def _quantise(self, x: str, step: float, zero: int) -> str:
+    def _quantise(self, x: str, activation: int) -> str:
+        if not self._ranges:
+            return x
+        low, high = self._ranges[activation]
+        step = max(high - low, 1e-6) / 255
+        zero = round(-low / step)
         levels = self._node("QuantizeLinear", x, self._constant(step), self._constant(zero, np.uint8))
         return self._dequantise(levels, step, zero)
 
     def _dequantise(self, levels: str, step: float, zero: int) -> str:
-        x = self._node("DequantizeLinear", levels, self._constant(step), self._constant(zero, np.uint8))
-        self._steps[x] = step
-        return x
+        return self._node("DequantizeLinear", levels, self._constant(step), self._constant(zero, np.uint8))
 
     def _node(self, operation: str, *inputs: str, **attributes: Any) -> str:
         output = f"{operation}{len(self._nodes)}"

@@ -1,4 +1,4 @@
-package halfjpeg_test
+package halfjpeg
 
 import (
 	"bytes"
@@ -11,8 +11,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"vitrine/runtime/picture/internal/halfjpeg"
 )
 
 // size is that of the files in testdata, which libjpeg-turbo wrote. It fills no whole number of blocks.
@@ -43,7 +41,7 @@ func meanDifference(half []byte, halfStride int, whole []byte, stride int) float
 
 func TestAgreesWithTheStandardDecoder(t *testing.T) {
 	for _, data := range samples(t) {
-		half, ok := halfjpeg.Decode(data, size)
+		half, ok := Decode(data, size)
 		require.True(t, ok)
 		img, err := jpeg.Decode(bytes.NewReader(data))
 		require.NoError(t, err)
@@ -59,10 +57,10 @@ func TestAgreesWithTheStandardDecoder(t *testing.T) {
 
 func TestDeclinesACutFileAndAnotherSize(t *testing.T) {
 	for _, data := range samples(t) {
-		_, ok := halfjpeg.Decode(data, size.Add(image.Pt(1, 0)))
+		_, ok := Decode(data, size.Add(image.Pt(1, 0)))
 		assert.False(t, ok)
 		for length := range data {
-			_, ok := halfjpeg.Decode(data[:length], size)
+			_, ok := Decode(data[:length], size)
 			require.False(t, ok, "%d of %d bytes", length, len(data))
 		}
 	}
@@ -74,7 +72,7 @@ func FuzzAcceptsOnlyWhatTheStandardDecoderDoes(f *testing.F) {
 		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if _, ok := halfjpeg.Decode(data, size); ok {
+		if _, ok := Decode(data, size); ok {
 			_, err := jpeg.Decode(bytes.NewReader(data))
 			require.NoError(t, err)
 		}
