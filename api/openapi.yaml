@@ -307,9 +307,12 @@ paths:
       summary: Import a product feed or a table of past counts
       description: >-
         Takes Google Merchant text and XML, CSV, JSON and JSON Lines, plain or gzipped. Products are upserted.
-        Counts are added once for the same file. The job carries on after a restart.
+        A row of counts is added once, whichever file brings it. A file of up to 4 MiB is waited for, for up
+        to 15 seconds. The job carries on after a restart. In a `multipart/form-data` body the first part is
+        the file, and each other part is an image, named by the path that the file gives for it.
       parameters:
         - { name: dry_run, in: query, description: Check every row and change nothing., schema: { type: boolean } }
+        - { name: create, in: query, description: Create the products and creatives that counts name., schema: { type: boolean } }
       requestBody:
         required: true
         content:
@@ -348,6 +351,15 @@ paths:
           description: The job.
           content:
             application/json: { schema: { $ref: "#/components/schemas/Import" } }
+        default: { $ref: "#/components/responses/Problem" }
+    delete:
+      operationId: stopImport
+      tags: [Catalogue]
+      x-scope: admin
+      summary: Stop an import
+      description: What it has imported stays. A job that has ended is left as it is.
+      responses:
+        "204": { description: It stops within seconds. }
         default: { $ref: "#/components/responses/Problem" }
   /v1/export:
     get:
@@ -708,6 +720,21 @@ paths:
             application/json: { schema: { $ref: "#/components/schemas/EventReport" } }
             "text/csv": {}
         default: { $ref: "#/components/responses/Problem" }
+  /v1/reports/busiest:
+    get:
+      operationId: reportBusiest
+      tags: [Reports]
+      x-scope: serve
+      summary: List the products with the most impressions in the last four weeks
+      description: The counts are up to date. The choice and the order may be a quarter of an hour old.
+      parameters:
+        - { $ref: "#/components/parameters/Limit" }
+      responses:
+        "200":
+          description: One page, the busiest first.
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/ProductPage" } }
+        default: { $ref: "#/components/responses/Problem" }
   /v1/models:
     get:
       operationId: listModels
@@ -848,6 +875,19 @@ paths:
         - { name: revoke, in: query, description: Void every decision and URL made so far., schema: { type: boolean } }
       responses:
         "204": { description: Every replica uses the new key within seconds. }
+        default: { $ref: "#/components/responses/Problem" }
+  /v1/backup:
+    get:
+      operationId: getBackup
+      tags: [Operations]
+      x-scope: operator
+      summary: Download every advertiser's data, images and models
+      description: Serving goes on meanwhile. The archive holds secrets. `vitrine restore` loads it into either store.
+      responses:
+        "200":
+          description: The archive, streamed.
+          content:
+            "application/octet-stream": {}
         default: { $ref: "#/components/responses/Problem" }
   /v1/webhook-secrets:
     get:
@@ -1068,6 +1108,33 @@ paths:
           description: The contract.
           content:
             "application/yaml": {}
+        default: { $ref: "#/components/responses/Problem" }
+  /openapi.json:
+    get:
+      operationId: getContractAsJSON
+      tags: [Operations]
+      x-scope: none
+      security: []
+      summary: This document as JSON
+      responses:
+        "200":
+          description: The contract.
+          content:
+            application/json: { schema: { type: object } }
+        default: { $ref: "#/components/responses/Problem" }
+  /:
+    get:
+      operationId: getConsole
+      tags: [Operations]
+      x-scope: none
+      security: []
+      summary: The web console
+      responses:
+        "200":
+          description: The page, which asks for a key.
+          content:
+            "text/html": {}
+        "304": { description: The browser's copy is current. }
         default: { $ref: "#/components/responses/Problem" }
 
 components:
@@ -1412,9 +1479,9 @@ components:
         rows: { type: integer }
         created: { type: integer, description: "New products, or rows of counts added." }
         updated: { type: integer }
-        unchanged: { type: integer }
+        unchanged: { type: integer, description: "Products that were as the file says, or rows of counts that had been added before." }
         rejected: { type: integer }
-        errors: { type: array, items: { $ref: "#/components/schemas/RowError" }, description: "The first 1,000." }
+        errors: { type: array, items: { $ref: "#/components/schemas/RowError" }, description: "The first 1,000; in a list of imports, the first 10." }
         failure: { type: string, description: Why the job as a whole failed. }
     ImportList:
       type: object

@@ -258,7 +258,7 @@ type CampaignSettings struct {
 	// ID Ignored, so that a reply can be sent back.
 	ID string `json:"id,omitempty,omitzero"`
 
-	// Model A Conna's name. By default the one named as the campaign is, or else rule-based bundles.
+	// Model A Conna's name. Without one, bundles are rule-based.
 	Model  string `json:"model,omitempty,omitzero"`
 	Paused bool   `json:"paused,omitempty,omitzero"`
 
@@ -334,7 +334,7 @@ type Creative struct {
 
 // CreativeFields defines model for CreativeFields.
 type CreativeFields struct {
-	// Image Base64 of at most 20 MB.
+	// Image Base64 of at most 32 MiB.
 	Image Image `json:"image,omitempty,omitzero"`
 
 	// ImageURL Fetched and kept. `image` wins over it.
@@ -454,7 +454,7 @@ type Import struct {
 	Created int  `json:"created"`
 	DryRun  bool `json:"dry_run"`
 
-	// Errors The first 1,000.
+	// Errors The first 1,000; in a list of imports, the first 10.
 	Errors []RowError `json:"errors"`
 
 	// Failure Why the job as a whole failed.
@@ -464,8 +464,10 @@ type Import struct {
 	Rows      int         `json:"rows"`
 	StartedAt time.Time   `json:"started_at"`
 	State     ImportState `json:"state"`
-	Unchanged int         `json:"unchanged"`
-	Updated   int         `json:"updated"`
+
+	// Unchanged Products that were as the file says, or rows of counts that had been added before.
+	Unchanged int `json:"unchanged"`
+	Updated   int `json:"updated"`
 }
 
 // ImportState defines model for Import.State.
@@ -502,7 +504,7 @@ type KeySettings struct {
 	// Origins The sites that may use a publishable key, such as `https://shop.example`; `*` for any.
 	Origins []string `json:"origins,omitempty,omitzero"`
 
-	// RateLimit Requests a second on each replica. By default 1,000 for a publishable key and 200,000 for the others.
+	// RateLimit Requests a second on each replica. By default 10,000 for a publishable key and 200,000 for the others.
 	RateLimit *int  `json:"rate_limit,omitempty"`
 	Scope     Scope `json:"scope"`
 }

@@ -65,7 +65,7 @@ type PutOptions struct {
 	// DryRun stores nothing, and neither fetches nor scores.
 	DryRun bool
 	// Keep says whether a creative stays although a row's list leaves it out. If nil, none does.
-	Keep func(creative string) bool
+	Keep func(product, creative string) bool
 	// Existing rejects a row whose product is not there yet.
 	Existing bool
 	// Faults are those of rows that could not be decoded, by place.
@@ -147,7 +147,7 @@ func (c *Catalog) PutOne(ctx context.Context, advertiser string, row api.Product
 // PutCreative adds or changes one creative of an existing product.
 func (c *Catalog) PutCreative(ctx context.Context, advertiser, product string, creative api.CreativeInput) error {
 	row := api.ProductRow{ID: api.ID(product), ProductInput: api.ProductInput{Creatives: []api.CreativeInput{creative}}}
-	return c.PutOne(ctx, advertiser, row, PutOptions{Existing: true, Keep: func(string) bool { return true }})
+	return c.PutOne(ctx, advertiser, row, PutOptions{Existing: true, Keep: func(_, _ string) bool { return true }})
 }
 
 // DeleteCreative removes one creative.
@@ -160,7 +160,7 @@ func (c *Catalog) DeleteCreative(ctx context.Context, advertiser, product, creat
 			return nil, MissingCreative("", product, creative)
 		}
 		none := &api.ProductRow{ProductInput: api.ProductInput{Creatives: []api.CreativeInput{}}}
-		return edit(*p, none, nil, func(id string) bool { return id != creative })
+		return edit(*p, none, nil, func(_, id string) bool { return id != creative })
 	})
 	return err
 }

@@ -67,7 +67,7 @@ func checkURL(field, text string) error {
 
 // edit returns what a checked row makes of a product, which is left as it is. There is an image for
 // each of the row's creatives, zero where the row gives none.
-func edit(p Product, row *api.ProductRow, images []Image, keep func(creative string) bool) (*Product, error) {
+func edit(p Product, row *api.ProductRow, images []Image, keep func(product, creative string) bool) (*Product, error) {
 	set(&p.Title, row.Title)
 	set(&p.Link, row.Link)
 	set(&p.Price, row.Price)
@@ -79,7 +79,7 @@ func edit(p Product, row *api.ProductRow, images []Image, keep func(creative str
 	set(&p.StartsAt, row.StartsAt)
 	set(&p.EndsAt, row.EndsAt)
 	if row.Creatives != nil {
-		p.editCreatives(row.Creatives, images, keep)
+		p.editCreatives(row.Creatives, images, func(id string) bool { return keep != nil && keep(string(row.ID), id) })
 	}
 	switch {
 	case len(p.Creatives) > MaxCreatives:
@@ -115,7 +115,7 @@ func (p *Product) editCreatives(inputs []api.CreativeInput, images []Image, keep
 		case ok:
 			p.Creatives = append(p.Creatives, p.editCreative(c, inputs[i].CreativeFields, images[i]))
 			delete(listed, c.ID)
-		case keep != nil && keep(c.ID):
+		case keep(c.ID):
 			p.Creatives = append(p.Creatives, c)
 		default:
 			p.retire(c)

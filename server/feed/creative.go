@@ -25,23 +25,24 @@ const (
 
 var errWrongType = errors.New("has a value of the wrong type")
 
-// allCreatives returns the record's creatives, each once, within the limits.
-func (r record) allCreatives() (creatives []api.CreativeInput) {
+// allCreatives returns the record's creatives, each once, within the limits, and whether any
+// had to be named after its image.
+func (r record) allCreatives() (creatives []api.CreativeInput, named bool) {
 	listed := 0
 	for c := range r.eachCreative {
 		if listed++; listed > maxCreatives {
 			r.Fail("", tooManyCreatives, maxCreatives)
-			return nil
+			return nil, false
 		}
 		if len(c.ImageURL) > maxURL {
 			r.Fail(image, "is longer than %d bytes", maxURL)
 		}
 		if c.ID == "" && c.ImageURL != "" {
-			c.ID = imageID(c.ImageURL)
+			c.ID, named = imageID(c.ImageURL), true
 		}
 		creatives = upsertCreatives(creatives, c)
 	}
-	return creatives
+	return creatives, named
 }
 
 // eachCreative yields the record's own creative, then its other images, then those that it nests.
@@ -123,7 +124,13 @@ func imageID(url string) api.ID {
 		}
 		return -1
 	}, strings.TrimSuffix(file, path.Ext(file)))
-	return api.ID(fmt.Sprintf("%.40s-%010x", cmp.Or(strings.TrimLeft(name, "-"), "image"), xxh3.HashString(url)>>24))
+	return api.ID(fmt.Sprintf("%.40s~%010x", cmp.Or(strings.TrimLeft(name, "-"), "image"), xxh3.HashString(url)>>24))
+}
+
+// NamedAfterImage reports whether a creative's id has the form that a feed gives to an image.
+func NamedAfterImage(id string) bool {
+	_, hash, _ := strings.Cut(id, "~")
+	return len(hash) == 10 && strings.Trim(hash, "0123456789abcdef") == ""
 }
 
 const imageSeparators = ",;| \t\r\n"
@@ -131,10 +138,10 @@ const imageSeparators = ",;| \t\r\n"
 // splitImages cuts up a list of URLs or of paths. Image services put commas in their URLs, so a URL
 // ends only where another begins.
 func splitImages(list string) iter.Seq[string] {
-	urls := isURL(list)
+	urls := IsURL(list)
 	endsAt := func(i int) bool {
 		if urls {
-			return strings.IndexByte(imageSeparators, list[i]) >= 0 && isURL(list[i+1:])
+			return strings.IndexByte(imageSeparators, list[i]) >= 0 && IsURL(list[i+1:])
 		}
 		return list[i] == ','
 	}
@@ -151,7 +158,8 @@ func splitImages(list string) iter.Seq[string] {
 	}
 }
 
-func isURL(text string) bool {
+// IsURL tells the URL of an image from a path.
+func IsURL(text string) bool {
 	scheme, _, found := strings.Cut(text[:min(len(text), len("https://"))], "://")
 	return found && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https"))
 }

@@ -22,7 +22,7 @@ import (
 
 const (
 	headSize    = 256 << 10 // how much of a file decides its format and content
-	maxExpanded = 16 << 30  // of a gzipped file
+	maxExpanded = 8 << 30   // of a gzipped file
 )
 
 // Content is what a file holds.

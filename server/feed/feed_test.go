@@ -87,9 +87,9 @@ func zip(t *testing.T, text string) string {
 func TestEveryFormatGivesTheSameProducts(t *testing.T) {
 	want := []string{
 		`{"id":"1001","availability":"in_stock","category":"Shoes > Boots","creatives":[` +
-			`{"id":"boots-fbaa1c8372","image_url":"https://img.example/boots.jpg"},` +
-			`{"id":"side-6b209a5e1a","image_url":"https://img.example/w_80,h_80/side.jpg"},` +
-			`{"id":"sole-e8ffb53ec2","image_url":"https://img.example/sole.png?v=2"}],"ends_at":"2031-07-11T11:07:00+01:00",` +
+			`{"id":"boots~fbaa1c8372","image_url":"https://img.example/boots.jpg"},` +
+			`{"id":"side~6b209a5e1a","image_url":"https://img.example/w_80,h_80/side.jpg"},` +
+			`{"id":"sole~e8ffb53ec2","image_url":"https://img.example/sole.png?v=2"}],"ends_at":"2031-07-11T11:07:00+01:00",` +
 			`"link":"https://shop.example/boots?a=1&b=2","price":"1299.5 EUR","sale_price":"999 EUR","title":"Boots & laces, 12\""}`,
 		`{"id":"hat/é","availability":"out_of_stock","link":"https://shop.example/hat","price":"19.99 EUR","sale_price":0,"title":"Wool hat"}`,
 	}

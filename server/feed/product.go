@@ -12,10 +12,18 @@ import (
 	"vitrine/internal/table"
 )
 
+// Product is what a feed says of a product.
+type Product struct {
+	api.ProductRow
+	// ListsImages is set if the row gives images without ids, as a shop's feed does. The creatives
+	// that are made of those are NamedAfterImage.
+	ListsImages bool `json:"-"`
+}
+
 // Products yields the products of a feed, with nil for each field that the feed does not state.
 // A table's adjacent rows of one product come as one. An error means that the rest cannot be read,
 // and comes last; a bad row has its own Err.
-func (f *Feed) Products() iter.Seq2[Row[api.ProductRow], error] {
+func (f *Feed) Products() iter.Seq2[Row[Product], error] {
 	products := rows(f, Products, f.product)
 	if f.flat {
 		return merged(products)
@@ -23,12 +31,12 @@ func (f *Feed) Products() iter.Seq2[Row[api.ProductRow], error] {
 	return products
 }
 
-func merged(products iter.Seq2[Row[api.ProductRow], error]) iter.Seq2[Row[api.ProductRow], error] {
-	return func(yield func(Row[api.ProductRow], error) bool) {
-		var held Row[api.ProductRow] // until a row of another product comes
+func merged(products iter.Seq2[Row[Product], error]) iter.Seq2[Row[Product], error] {
+	return func(yield func(Row[Product], error) bool) {
+		var held Row[Product] // until a row of another product comes
 		release := func() bool {
 			row := held
-			held = Row[api.ProductRow]{}
+			held = Row[Product]{}
 			return row.Line == 0 || yield(row, nil)
 		}
 		for row, err := range products {
@@ -42,6 +50,7 @@ func merged(products iter.Seq2[Row[api.ProductRow], error]) iter.Seq2[Row[api.Pr
 				}
 				if len(held.Value.Creatives)+len(row.Value.Creatives) <= maxCreatives {
 					merge(&held.Value.ProductInput, row.Value.ProductInput)
+					held.Value.ListsImages = held.Value.ListsImages || row.Value.ListsImages
 					continue
 				}
 				row.Err = fault.New(fault.Invalid, creativeID, tooManyCreatives, maxCreatives)
@@ -71,8 +80,8 @@ func merge(p *api.ProductInput, next api.ProductInput) {
 	}
 }
 
-func (f *Feed) product(r record) api.ProductRow {
-	p := api.ProductRow{ID: api.ID(r.Text(productID))}
+func (f *Feed) product(r record) (p Product) {
+	p.ID = api.ID(r.Text(productID))
 	p.Title, p.Link, p.Category, p.Control = r.text(title), r.text(link), r.text(category), r.text(control)
 	p.Price, p.SalePrice = optional(r, price, r.price), optional(r, salePrice, r.price)
 	if p.SalePrice == nil && p.Price != nil && f.statesSales || p.SalePrice != nil && !r.saleIsOn() {
@@ -84,7 +93,7 @@ func (f *Feed) product(r record) api.ProductRow {
 	if p.Paused == nil && r.Text(creativeID) == "" {
 		p.Paused = optional(r, paused, r.Bool)
 	}
-	p.Creatives = r.allCreatives()
+	p.Creatives, p.ListsImages = r.allCreatives()
 	return p
 }
 

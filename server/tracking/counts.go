@@ -14,6 +14,7 @@ import (
 	"vitrine/internal/fault"
 	"vitrine/server/catalog"
 	"vitrine/server/ledger"
+	"vitrine/server/store"
 )
 
 // MaxCounts is the most rows in a batch of counts.
@@ -27,6 +28,9 @@ type Counts struct {
 	Rows   []api.Count
 	Faults map[int]error // of rows that could not be decoded, by place
 	DryRun bool          // check the rows, and take the valid ones for new
+	// Repeats, in place of an ID, has each row known by what it says, whichever batch brings it. It
+	// gives for each row how many that say the same came before it.
+	Repeats []int
 }
 
 // batchClaim ties a batch's id to its rows.
@@ -65,20 +69,21 @@ func (t *Tracker) AddCounts(ctx context.Context, advertiser string, counts Count
 		return receipt, nil
 	}
 
-	order, digest := canonical(counts.Rows)
-	_, err = t.batches.Update(ctx, advertiser, counts.ID, func(claim *batchClaim) (*batchClaim, error) {
-		if claim != nil && claim.Digest != digest {
-			return nil, fault.New(fault.Conflict, "batch_id", "%q was used for other rows; send new or mended rows under a new id", counts.ID)
+	places := counts.Repeats
+	if places == nil {
+		if places, err = t.claim(ctx, advertiser, counts); err != nil {
+			return receipt, err
 		}
-		return &batchClaim{Digest: digest}, nil
-	})
-	if err != nil {
-		return receipt, err
 	}
 	batch := t.Ledger.Batch()
-	for place, i := range order {
-		if rows[i] != nil && rows[i].Impressions > 0 {
-			batch.Row(advertiser, counts.ID, place, *rows[i], now)
+	for i, row := range rows {
+		switch {
+		case row == nil || row.Impressions == 0:
+		case counts.Repeats == nil:
+			batch.Row(advertiser, counts.ID, places[i], *row, now)
+		default: // the generation stands for the product and the creative
+			id := fmt.Sprintf("%x %s %d %d %d", row.Generation, counts.Rows[i].Day, row.Impressions, row.Clicks, places[i]/store.MarksPerSet)
+			batch.Row(advertiser, id, places[i]%store.MarksPerSet, *row, now)
 		}
 	}
 	fates, err := batch.Commit(ctx)
@@ -89,6 +94,22 @@ func (t *Tracker) AddCounts(ctx context.Context, advertiser string, counts Count
 		}
 	}
 	return receipt, err
+}
+
+// claim ties a batch's id to its rows, and returns their places, whatever order they came in.
+func (t *Tracker) claim(ctx context.Context, advertiser string, counts Counts) ([]int, error) {
+	order, digest := canonical(counts.Rows)
+	_, err := t.batches.Update(ctx, advertiser, counts.ID, func(claim *batchClaim) (*batchClaim, error) {
+		if claim != nil && claim.Digest != digest {
+			return nil, fault.New(fault.Conflict, "batch_id", "%q was used for other rows; send new or mended rows under a new id", counts.ID)
+		}
+		return &batchClaim{Digest: digest}, nil
+	})
+	places := make([]int, len(order))
+	for place, i := range order {
+		places[i] = place
+	}
+	return places, err
 }
 
 func (t *Tracker) resolve(row api.Count, product *catalog.Product, now time.Time) (*ledger.Row, error) {
