@@ -17,14 +17,13 @@ import (
 
 type evalConnaCommand struct {
 	Model string `required:"" type:"existingdir" placeholder:"DIR" help:"The model's folder."`
-	connaFiles
-	runtimeFlags
+	connaData
 	Precision conna.Precision `enum:",int8,fp16,fp32" default:"" help:"Graph to run: int8, fp16 or fp32 (default: the one that serves)."`
 	JSON      bool            `help:"Print the report as JSON."`
 }
 
 func (c *evalConnaCommand) Run(ctx context.Context, out io.Writer) error {
-	catalog, err := c.catalog()
+	log, catalog, err := c.read(ctx)
 	if err != nil {
 		return err
 	}
@@ -37,7 +36,7 @@ func (c *evalConnaCommand) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer m.Close()
-	report, err := training.Evaluate(ctx, m, c.log, catalog)
+	report, err := training.Evaluate(ctx, m, log, catalog)
 	if err != nil {
 		return err
 	}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"vitrine/runtime/dataset"
 	"vitrine/runtime/onnx"
 	"vitrine/runtime/vam"
 	"vitrine/runtime/vam/training"
@@ -16,8 +18,7 @@ import (
 
 type evalVAMCommand struct {
 	Model string `required:"" type:"existingdir" placeholder:"DIR" help:"The model's folder."`
-	vamFiles
-	runtimeFlags
+	vamData
 	JSON bool `help:"Print the report as JSON."`
 }
 
@@ -31,7 +32,11 @@ func (c *evalVAMCommand) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer m.Close()
-	report, err := training.Evaluate(ctx, m, c.log)
+	var report *training.Report
+	err = c.read(ctx, func(log iter.Seq2[dataset.Creative, error]) (err error) {
+		report, err = training.Evaluate(ctx, m, log)
+		return err
+	})
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,12 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"vitrine/exporter"
@@ -18,8 +23,39 @@ type trainFlags struct {
 	Epochs   int    `help:"Most passes over the data (default: chosen for the data)."`
 	Seed     int    `default:"1" help:"Seed of every random choice."`
 	Torchrun string `placeholder:"FLAGS" help:"Train under torchrun with these flags, such as --torchrun='--standalone --nproc-per-node=2'."`
+	Upload   *int   `placeholder:"PERCENT" help:"Upload the model to the gateway, and give it this share of the traffic if it beats the rules."`
 }
 
 func (f trainFlags) launch() exporter.Launch {
 	return exporter.Launch{Torchrun: strings.Fields(f.Torchrun), Log: os.Stderr}
+}
+
+// checkUpload finds out before training whether the upload would be refused.
+func (f trainFlags) checkUpload(ctx context.Context, to clientFlags) error {
+	switch {
+	case f.Upload == nil:
+		return nil
+	case *f.Upload < 0 || *f.Upload > 100:
+		return errors.New("--upload must be from 0 to 100")
+	case !to.leadToGateway():
+		return fmt.Errorf("there is no gateway in %s to upload to: give its --data or --url", to.Data)
+	}
+	return to.withClient(ctx, func(gateway *client) error {
+		_, err := gateway.models(ctx)
+		return err
+	})
+}
+
+// deliver prints a trained model's report, and uploads the model if that was asked for. Retraining
+// is often unattended, so one that is not shown to be better is stored with no traffic.
+func (f trainFlags) deliver(ctx context.Context, out io.Writer, to clientFlags, report fmt.Stringer, better bool) error {
+	if _, err := fmt.Fprintf(out, "%sThe model is in %s.\n", report, f.Out); err != nil || f.Upload == nil {
+		return err
+	}
+	percent := *f.Upload
+	if !better && percent > 0 {
+		percent = 0
+		fmt.Fprintln(out, "It is stored, but gets no traffic unless you run 'vitrine models promote'.")
+	}
+	return to.upload(ctx, out, f.Out, filepath.Base(f.Out), percent)
 }
