@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -12,25 +13,27 @@ import (
 	"vitrine/server/store"
 )
 
+// A posterior goes when its product has been idle this long, and comes back when it is next loaded.
+const posteriorLife = 365 * 24 * time.Hour
+
 // save stores posteriors for whoever reads the store directly; the gateway itself always folds
 // from the counts. A record's version is its stamp, so a slow replica cannot overwrite a newer one.
 func (s *Snapshots) save(ctx context.Context, snaps []*Snapshot) error {
 	writes := make([]store.Write, 0, len(snaps))
 	var scratch []byte
 	for _, snap := range snaps {
-		if snap.Posterior != nil {
-			scratch = snap.appendPosteriors(scratch[:0], s.policy)
-			key := store.NewKey(snap.Advertiser, catalog.PosteriorKind, snap.ID)
-			record := store.Record{Key: key, Version: snap.stamp, Value: slices.Clone(scratch)}
-			writes = append(writes, store.Write{Record: record, Quiet: true})
-		}
+		scratch = snap.appendPosteriors(scratch[:0], s.policy)
+		key := store.NewKey(snap.Advertiser, catalog.PosteriorKind, snap.ID)
+		record := store.Record{Key: key, Version: snap.stamp, Value: slices.Clone(scratch)}
+		writes = append(writes, store.Write{Record: record, Expires: s.now().Add(posteriorLife), Quiet: true})
 	}
 	_, err := s.store.Put(ctx, writes)
 	return err
 }
 
 // appendPosteriors writes JSON by hand, since busy gateways write thousands a second. It is the
-// posterior route's reply without the precisions, and with covariances to seven digits.
+// posterior route's reply without the precisions, and with only the lower triangle of each
+// covariance, to seven digits, which halves the store's memory.
 func (s *Snapshot) appendPosteriors(b []byte, policy bandit.Policy) []byte {
 	b = strconv.AppendInt(append(b, `{"stamp":`...), s.stamp, 10)
 	b = append(append(append(b, `,"policy":"`...), policy...), `","product":{`...)
@@ -49,7 +52,7 @@ func appendNIG(b []byte, nig bandit.NIG) []byte {
 	b = strconv.AppendFloat(append(b, `,"b":`...), nig.B, 'g', -1, 64)
 	b = append(appendVector(append(b, `,"mu":`...), nig.Mu, 64), `,"covariance":[`...)
 	for i, row := range nig.Covariance {
-		b = appendVector(comma(b, i), row, 32)
+		b = appendVector(comma(b, i), row[:i+1], 32)
 	}
 	return append(b, ']')
 }

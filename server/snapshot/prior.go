@@ -159,20 +159,20 @@ type member struct {
 
 // panel returns the busiest of some products, all with the features of one VAM.
 func (s *Snapshots) panel(ctx context.Context, advertiser, vam string, ids []string, now time.Time) ([]member, error) {
-	for _, id := range ids {
-		s.Prefetch(state.Name{Advertiser: advertiser, ID: id})
+	var snaps []*Snapshot
+	ids = slices.DeleteFunc(ids, func(id string) bool { // a prior can do without the last few events
+		snap, ok := s.cache.Held(state.Name{Advertiser: advertiser, ID: id})
+		if ok = ok && (snap.Product == nil || snap.prior.VAM == vam); ok {
+			snaps = append(snaps, snap)
+		}
+		return ok
+	})
+	others, err := s.Fresh(ctx, advertiser, ids...)
+	if err != nil {
+		return nil, err
 	}
 	var members []member
-	for _, id := range ids {
-		name := state.Name{Advertiser: advertiser, ID: id}
-		snap, err := s.cache.Get(ctx, name)
-		if err == nil && snap.Product != nil && snap.prior.VAM != vam {
-			s.cache.Invalidate(name)
-			snap, err = s.cache.Get(ctx, name)
-		}
-		if err != nil {
-			return nil, err
-		}
+	for _, snap := range append(snaps, others...) {
 		m := member{Snapshot: snap}
 		for _, c := range snap.Creatives {
 			m.total += c.Total.Impressions

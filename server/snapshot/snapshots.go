@@ -5,7 +5,7 @@ package snapshot
 
 import (
 	"context"
-	"maps"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -20,9 +20,11 @@ import (
 	"vitrine/server/token"
 )
 
+// Folding in the background takes at most about a tenth of the cores. When more products than that
+// have events, it falls behind, and a product that it has not reached is folded when it is asked for.
 const (
 	foldInterval = 250 * time.Millisecond
-	foldChunk    = 256
+	foldsPerCore = 250 // in each turn
 )
 
 // Parts are what snapshots are made from.
@@ -60,7 +62,7 @@ func New(parts Parts) *Snapshots {
 	})
 	s.cache.Follow(catalog.ProductKind, state.NameOf)
 	s.store.Watch(state.Watcher{Changed: func(key store.Key) {
-		if name := state.NameOf(key); key.Kind == store.Kind(ledger.Products) && s.cache.Has(name) {
+		if name := state.NameOf(key); key.Kind == store.Kind(ledger.Products) && s.cache.Age(name) {
 			s.queue(false, name)
 		}
 	}})
@@ -81,6 +83,7 @@ func (s *Snapshots) Get(ctx context.Context, name state.Name, now time.Time) (*S
 	case snap.Product == nil:
 		return nil, s.products.Missing(name.ID)
 	case snap.hour != hour(now) || snap.prior.superseded.Load():
+		s.cache.Age(name)
 		s.queue(false, name)
 	}
 	return snap, nil
@@ -96,16 +99,17 @@ func (s *Snapshots) Fresh(ctx context.Context, advertiser string, ids ...string)
 	for i, id := range ids {
 		names[i] = state.Name{Advertiser: advertiser, ID: id}
 	}
-	return s.reload(ctx, names)
-}
-
-func (s *Snapshots) reload(ctx context.Context, names []state.Name) ([]*Snapshot, error) {
 	snaps, err := s.cache.Reload(ctx, names...)
 	return slices.DeleteFunc(snaps, func(snap *Snapshot) bool { return snap.Product == nil }), err
 }
 
 // Counted has products refolded and their posteriors saved, soon.
-func (s *Snapshots) Counted(products []state.Name) { s.queue(true, products...) }
+func (s *Snapshots) Counted(products []state.Name) {
+	for _, name := range products {
+		s.cache.Age(name)
+	}
+	s.queue(true, products...)
+}
 
 func (s *Snapshots) queue(save bool, names ...state.Name) {
 	s.mu.Lock()
@@ -125,30 +129,34 @@ func (s *Snapshots) Run(ctx context.Context) {
 	chores.Wait()
 }
 
-// Fold refolds every product that is waiting for it. However many events a product has had since
-// the last turn, it is folded once.
+// Fold takes one turn at the products that are waiting. However many events a product has had
+// since its last turn, it is folded once.
 func (s *Snapshots) Fold(ctx context.Context) error {
+	var names []state.Name
+	var saving []bool
 	s.mu.Lock()
-	dirty := s.dirty
-	s.dirty = make(map[state.Name]bool, len(dirty))
+	for name, save := range s.dirty { // from a random place, so that all get their turn
+		if len(names) == foldsPerCore*runtime.GOMAXPROCS(0) {
+			break
+		}
+		names, saving = append(names, name), append(saving, save)
+		delete(s.dirty, name)
+	}
 	s.mu.Unlock()
 
-	for names := range slices.Chunk(slices.Collect(maps.Keys(dirty)), foldChunk) {
-		snaps, err := s.reload(ctx, names)
-		if err == nil {
-			snaps = slices.DeleteFunc(snaps, func(snap *Snapshot) bool { return !dirty[snap.Name] })
-			s.priors.nominate(snaps)
-			err = s.save(ctx, snaps)
-		}
-		if err != nil {
-			for name, save := range dirty {
-				s.queue(save, name)
+	snaps, err := s.cache.Refresh(ctx, names...)
+	if err == nil {
+		var counted []*Snapshot
+		for i, snap := range snaps {
+			if saving[i] && snap.Posterior != nil {
+				counted = append(counted, snap)
 			}
-			return err
 		}
-		for _, name := range names {
-			delete(dirty, name)
-		}
+		s.priors.nominate(counted)
+		err = s.save(ctx, counted)
 	}
-	return nil
+	for i := 0; i < len(names) && err != nil; i++ {
+		s.queue(saving[i], names[i])
+	}
+	return err
 }

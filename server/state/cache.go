@@ -21,8 +21,10 @@ func NameOf(key store.Key) Name { return Name{key.Advertiser, key.ID} }
 // AdvertiserOf names the advertiser of a key, for a cache with one value an advertiser.
 func AdvertiserOf(key store.Key) Name { return Name{Advertiser: key.Advertiser} }
 
-// patience is how long a stale value's replacement is waited for.
-const patience = 250 * time.Millisecond
+const (
+	patience = 250 * time.Millisecond // how long a stale value's replacement is waited for
+	grace    = 800 * time.Millisecond // how long an aging value serves: with the feed's delay, a second
+)
 
 // CacheOptions says what a cache holds.
 type CacheOptions[V any] struct {
@@ -50,9 +52,11 @@ type Cache[V any] struct {
 type slot[V any] struct {
 	held    atomic.Pointer[load[V]] // the last that succeeded
 	staleAt atomic.Uint64
+	aging   atomic.Pointer[time.Time] // since when, if aging is all that has made it stale
+
+	clock atomic.Uint64
 
 	mu      sync.Mutex
-	clock   uint64
 	loading *load[V]
 }
 
@@ -94,7 +98,7 @@ func (c *Cache[V]) Follow(kind store.Kind, name func(store.Key) Name) {
 		},
 		Gap: func() {
 			for s := range c.slots.Values() {
-				s.tick(true)
+				s.invalidate()
 			}
 		},
 	})
@@ -103,18 +107,32 @@ func (c *Cache[V]) Follow(kind store.Kind, name func(store.Key) Name) {
 // Invalidate makes a value stale.
 func (c *Cache[V]) Invalidate(name Name) {
 	if entry, ok := c.slots.GetEntryQuietly(name); ok {
-		entry.Value.tick(true)
+		entry.Value.invalidate()
 	}
 }
 
-func (s *slot[V]) tick(stale bool) uint64 {
+func (s *slot[V]) invalidate() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.clock++
-	if stale {
-		s.staleAt.Store(s.clock)
+	s.aging.Store(nil)
+	s.staleAt.Store(s.clock.Add(1))
+}
+
+// Age makes a value stale, but lets it serve for most of a second more, in which Refresh can
+// replace it without making anyone wait. It reports whether there is such a value.
+func (c *Cache[V]) Age(name Name) bool {
+	entry, ok := c.slots.GetEntryQuietly(name)
+	if !ok {
+		return false
 	}
-	return s.clock
+	s := entry.Value
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if held := s.held.Load(); held != nil && held.asOf >= s.staleAt.Load() {
+		s.aging.Store(new(time.Now()))
+	}
+	s.staleAt.Store(s.clock.Add(1))
+	return true
 }
 
 // Has reports whether a value is held or is being loaded.
@@ -126,14 +144,17 @@ func (c *Cache[V]) Has(name Name) bool {
 // Get returns a value. It fails only if there is none, fresh or stale, and the load fails.
 func (c *Cache[V]) Get(ctx context.Context, name Name) (V, error) {
 	if c.store.Down() {
-		return c.anyHeld(name)
+		if value, ok := c.Held(name); ok {
+			return value, nil
+		}
+		return *new(V), ErrDown
 	}
 	s := c.slot(name)
 	held, need := s.held.Load(), s.staleAt.Load()
 	if held == nil {
 		return c.await(ctx, name, s, need)
 	}
-	if held.asOf >= need {
+	if s.serves(held, need) {
 		return held.value, nil
 	}
 	began := c.start(name, s, need).began
@@ -147,27 +168,47 @@ func (c *Cache[V]) Get(ctx context.Context, name Name) (V, error) {
 	return s.held.Load().value, nil
 }
 
-func (c *Cache[V]) anyHeld(name Name) (value V, err error) {
-	if s, ok := c.slots.GetIfPresent(name); ok && s.held.Load() != nil {
-		return s.held.Load().value, nil
+func (s *slot[V]) serves(held *load[V], need uint64) bool {
+	if held == nil || held.asOf >= need {
+		return held != nil
 	}
-	return value, ErrDown
+	since := s.aging.Load()
+	return since != nil && time.Since(*since) < grace
+}
+
+// Held returns a value, however stale, if there is one.
+func (c *Cache[V]) Held(name Name) (value V, ok bool) {
+	if s, ok := c.slots.GetIfPresent(name); ok && s.held.Load() != nil {
+		return s.held.Load().value, true
+	}
+	return value, false
 }
 
 // Prefetch begins the load that Get would wait for, so that several can overlap.
 func (c *Cache[V]) Prefetch(name Name) {
-	if !c.store.Down() {
-		s := c.slot(name)
+	if c.store.Down() {
+		return
+	}
+	if s := c.slot(name); !s.serves(s.held.Load(), s.staleAt.Load()) {
 		c.start(name, s, s.staleAt.Load())
 	}
 }
 
+// Refresh returns values that are neither stale nor aging, however long that takes.
+func (c *Cache[V]) Refresh(ctx context.Context, names ...Name) ([]V, error) {
+	return c.awaitAll(ctx, names, func(s *slot[V]) uint64 { return s.staleAt.Load() })
+}
+
 // Reload reads values from the store, whatever is held. Get does not wait for it.
 func (c *Cache[V]) Reload(ctx context.Context, names ...Name) ([]V, error) {
+	return c.awaitAll(ctx, names, func(s *slot[V]) uint64 { return s.clock.Add(1) })
+}
+
+func (c *Cache[V]) awaitAll(ctx context.Context, names []Name, need func(*slot[V]) uint64) ([]V, error) {
 	slots, needs := make([]*slot[V], len(names)), make([]uint64, len(names))
 	for i, name := range names {
 		slots[i] = c.slot(name)
-		needs[i] = slots[i].tick(false)
+		needs[i] = need(slots[i])
 		c.start(name, slots[i], needs[i])
 	}
 	values := make([]V, len(names))
@@ -211,7 +252,7 @@ func (c *Cache[V]) start(name Name, s *slot[V], need uint64) *load[V] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.loading == nil {
-		s.loading = &load[V]{asOf: s.clock, began: time.Now(), done: make(chan struct{})}
+		s.loading = &load[V]{asOf: s.clock.Load(), began: time.Now(), done: make(chan struct{})}
 		go c.run(name, s, s.loading)
 	}
 	return s.loading
@@ -231,6 +272,9 @@ func (c *Cache[V]) run(name Name, s *slot[V], l *load[V]) {
 	s.mu.Lock()
 	if s.loading = nil; l.err == nil {
 		s.held.Store(l)
+		if s.aging.Load() != nil { // by a change during the load, if by any
+			s.aging.Store(&l.began)
+		}
 	}
 	s.mu.Unlock()
 	close(l.done)

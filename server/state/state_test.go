@@ -91,6 +91,26 @@ func TestCache(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, []int64{1}, values)
 		},
+		"an aging value serves for under a second": func(t *testing.T, s *source, c *state.Cache[int64], get func() int64) {
+			get()
+			for value := range int64(3) {
+				s.value.Store(value + 1)
+				assert.True(t, c.Age(name))
+				time.Sleep(500 * time.Millisecond)
+				c.Age(name)
+				assert.Equal(t, value, get())
+				time.Sleep(400 * time.Millisecond)
+				assert.Equal(t, value+1, get())
+			}
+		},
+		"aging does not soften an invalidation": func(t *testing.T, s *source, c *state.Cache[int64], get func() int64) {
+			get()
+			s.value.Store(1)
+			c.Age(name)
+			c.Invalidate(name)
+			c.Age(name)
+			assert.EqualValues(t, 1, get())
+		},
 		"a stale value serves while loading fails": func(t *testing.T, s *source, c *state.Cache[int64], get func() int64) {
 			get()
 			s.value.Store(1)
