@@ -57,6 +57,7 @@ async function send(method, target, body, query) {
 export const get = async (target, query) => (await send("GET", target, undefined, query)).json();
 export const post = async (target, body, query) => (await send("POST", target, body, query)).json();
 export const put = async (target, body, query) => (await send("PUT", target, body, query)).json();
+export const remove = (target) => send("DELETE", target);
 
 /** Reads every page of a collection, such as "slogans". */
 export async function getAll(collection) {

@@ -6,11 +6,15 @@ import { html, useLayoutEffect, useRef, useState } from "./view.js";
 
 const darkScheme = matchMedia("(prefers-color-scheme: dark)");
 const FONT = "11px Inter, system-ui, sans-serif";
-const SECONDS_A_DAY = 86400;
+const DAY = 86400; // seconds
 
 /** Kinds of x axis: how a value is written, the steps between ticks, and the range for some data. */
-export const CLOCK = { format: timeOfDay, steps: [5, 10, 15, 30, 60, 120, 300], range: (min, max) => [min, Math.max(max, min + 20)] };
-export const CALENDAR = { format: day, steps: [1, 2, 7, 14, 28].map((days) => days * SECONDS_A_DAY) };
+export const CLOCK = { format: timeOfDay, steps: [1, 2, 5, 10, 15, 30, 60, 120, 300], range: (min, max) => [Math.min(min, max - 1), max] };
+export const CALENDAR = {
+  format: day,
+  steps: [1, 2, 7, 14, 28].map((days) => days * DAY),
+  range: (min, max) => [Math.min(min, max - 6 * DAY) - DAY / 2, max + DAY / 2],
+};
 
 /** Turns series into their running sums, the top one first, so that each is painted over the last. */
 function stack(series) {
@@ -21,7 +25,8 @@ function stack(series) {
 function options({ xAxis, format, kind, bare }, lines, styles, onHover) {
   const colour = (name, alpha = "") => styles.getPropertyValue(name) + alpha;
   const axis = { show: !bare, font: FONT, stroke: colour("--muted"), ticks: { show: false }, grid: { stroke: colour("--line"), width: 1 } };
-  const fill = { stacked: "ff", area: "24" }[kind];
+  const bars = kind && xAxis === CALENDAR;
+  const solid = bars || kind === "stacked";
   return {
     width: 0,
     height: 0,
@@ -31,7 +36,7 @@ function options({ xAxis, format, kind, bare }, lines, styles, onHover) {
     cursor: { show: !bare, y: false, drag: { x: false }, points: { show: false } },
     hooks: { setCursor: [(plot) => onHover(plot.cursor.idx)] },
     scales: {
-      x: { time: false, range: xAxis.range && ((_, min, max) => xAxis.range(min, max)) },
+      x: { time: false, range: xAxis.range && (({ data: [x] }) => xAxis.range(x[0], x.at(-1))) },
       y: { range: kind === "stacked" ? [0, 1] : (_, min, max) => uPlot.rangeNum(Math.min(0, min), Math.max(max, 0) || 1, 0.1, true) },
     },
     axes: [
@@ -42,9 +47,10 @@ function options({ xAxis, format, kind, bare }, lines, styles, onHover) {
       {},
       ...lines.map((line) => ({
         stroke: colour(line.colour),
-        fill: fill && colour(line.colour, fill),
-        width: kind === "stacked" || line.edge ? 0 : 2,
-        points: { show: (plot) => !bare && !line.edge && plot.data[0].length === 1, size: 7, fill: colour(line.colour) },
+        fill: kind && colour(line.colour, solid ? "" : "24"),
+        width: solid || line.edge ? 0 : 2,
+        paths: bars ? uPlot.paths.bars({ size: [0.8, 36] }) : uPlot.paths.linear(),
+        points: { show: !kind && xAxis === CALENDAR, size: 6, fill: colour(line.colour) },
       })),
     ],
     bands: lines[0]?.edge ? [{ series: [1, 2], fill: colour(lines[0].colour, "24") }] : [],
@@ -52,7 +58,8 @@ function options({ xAxis, format, kind, bare }, lines, styles, onHover) {
 }
 
 /**
- * Its kind is "line", "area" or "stacked". A band, { colour, low, high }, is shaded behind the lines.
+ * It draws lines, unless its kind is "area" or "stacked", which over days are bars.
+ * A band, { colour, low, high }, is shaded behind the lines.
  * Without `format` it has no y axis, and if `bare`, no axes or legend at all. The legend gives the
  * values under the pointer, or else the last.
  */
@@ -81,11 +88,13 @@ export function Chart({ label, x, series, band, ...look }) {
   const reading = ({ values }) => look.format && values[at] != null && html`<b>${look.format(values[at])}</b>`;
   return html`<figure class="chart ${look.bare ? "bare" : ""}">
     <div ref=${box} role="img" aria-label=${label}></div>
-    ${!look.bare &&
-    html`<figcaption>
+    ${
+      !look.bare &&
+      html`<figcaption>
       ${series.map((one) => html`<span><i class="dot" style=${{ "--colour": `var(${one.colour})` }}></i>${one.name}${reading(one)}</span>`)}
       ${hovered != null && html`<span>${look.xAxis.format(x[at])}</span>`}
-    </figcaption>`}
+    </figcaption>`
+    }
   </figure>`;
 }
 

@@ -29,6 +29,8 @@ export function withTrail(product) {
 
 /** Stacks creatives' shares over points, [{ time, value }], where a value maps ids to shares. */
 export function ShareChart({ product, points = product.trail, xAxis = CLOCK, bare }) {
+  // One reading alone would have no width.
+  if (xAxis === CLOCK && points.length === 1) points = [{ ...points[0], time: points[0].time - 1 }, ...points];
   const series = featured(product).map(({ id, colour }) => ({ name: id, colour, values: points.map(({ value }) => value.get(id) ?? 0) }));
   return html`<${Chart} label="Each creative's share of the traffic over time" kind="stacked" bare=${bare}
     x=${points.map((point) => point.time)} xAxis=${xAxis} series=${series} format=${percent} />`;

@@ -15,11 +15,13 @@ export function Embed({ status, route, query, width, height }) {
     setKey((await post("v1/keys", { scope: "publishable", name: "Embed code", origins })).secret);
   }
   const withoutKey = html`<p class="muted">Put a publishable key in place of <code>PUBLISHABLE_KEY</code>.</p>
-    ${status.scope === "admin" &&
-    html`<${Form} class="inline" submit=${makeKey}>
+    ${
+      status.scope === "admin" &&
+      html`<${Form} class="inline" submit=${makeKey}>
       <${Field} label="Or make one for these sites"><input name="sites" required placeholder="https://shop.example" /><//>
       <button class="primary">Make a key</button>
-    <//>`}`;
+    <//>`
+    }`;
 
   return html`<${Dialog} button="Embed" icon="code" title="Embed this ad">
     ${() => html`<p class="muted">

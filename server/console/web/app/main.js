@@ -32,10 +32,14 @@ function takeKey() {
 const Missing = () => html`<${Heading} title="Not found" />
   <${Empty} icon="catalogue" title="There is no such page for this key"><a href="#/">Go to the overview</a><//>`;
 
-function Page({ Screen = Missing, id, query, status }) {
+const Routed = ({ Screen = Missing, id, query, status }) =>
+  html`<${Screen} id=${id && decodeURIComponent(id)} query=${new URLSearchParams(query)} status=${status} />`;
+
+/** Keeps a screen's failure from taking the navigation with it. */
+function Page(route) {
   const [error] = useErrorBoundary((error) => console.error(error));
   if (error) return html`<${Failure} error=${error}><button onClick=${() => location.reload()}>Reload</button><//>`;
-  return html`<${Screen} id=${id && decodeURIComponent(id)} query=${new URLSearchParams(query)} status=${status} />`;
+  return html`<${Routed} ...${route} />`;
 }
 
 function Frame({ status }) {

@@ -25,8 +25,7 @@ export const Card = ({ title, note, actions, children }) => html`<section class=
 /** Its tone is "good", "warn", "bad" or none. */
 export const Badge = ({ tone = "", children }) => html`<span class="badge ${tone}">${children}</span>`;
 
-export const Empty = ({ icon, title, children }) =>
-  html`<div class="empty"><${Icon} name=${icon} /><h2>${title}</h2>${children}</div>`;
+export const Empty = ({ icon, title, children }) => html`<div class="empty"><${Icon} name=${icon} /><h2>${title}</h2>${children}</div>`;
 
 /** A list of [name, value] pairs. */
 export const Facts = ({ of }) =>
@@ -131,12 +130,14 @@ export function Dialog({ button, icon, title, primary, children: content }) {
   return html`<button type="button" class=${primary && "primary"} onClick=${() => setOpen(true)}>
       ${icon && html`<${Icon} name=${icon} />`}${button}
     </button>
-    ${open &&
-    html`<dialog ref=${dialog} aria-labelledby=${id} onClose=${() => setOpen(false)}>
+    ${
+      open &&
+      html`<dialog ref=${dialog} aria-labelledby=${id} onClose=${() => setOpen(false)}>
       <h2 id=${id}>${title}</h2>
       ${content(close)}
       <button type="button" class="quiet" aria-label="Close" onClick=${close}><${Icon} name="close" /></button>
-    </dialog>`}`;
+    </dialog>`
+    }`;
 }
 
 /** Takes files that are dropped on it, or chosen through it. */

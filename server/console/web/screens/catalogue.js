@@ -9,7 +9,14 @@ import { Importer } from "./catalogue-import.js";
 
 const PAGE = 25;
 const THUMBNAILS = 4;
-const COLUMNS = [["Product"], ["Creatives", "wide"], ["Price", "number wide"], ["Impressions", "number"], ["Click rate", "number wide"], ["Leader", "wide"]];
+const COLUMNS = [
+  ["Product"],
+  ["Creatives", "wide"],
+  ["Price", "number wide"],
+  ["Impressions", "number"],
+  ["Click rate", "number wide"],
+  ["Leader", "wide"],
+];
 
 export function Catalogue({ query, status }) {
   const [typed, setTyped] = useState(query.get("q") ?? "");
@@ -40,23 +47,36 @@ export function Catalogue({ query, status }) {
     return html`<section class="card" aria-label="Products" aria-busy=${page.loading}>
       <input type="search" aria-label="Search products" placeholder="Search by id, title or category" value=${typed}
         onInput=${(event) => setTyped(event.target.value)} />
-      ${products.length > 0
-        ? html`<${Table} label="Table of products" columns=${COLUMNS}>${products.map((product) => html`<${Row} key=${product.id} product=${product} />`)}<//>`
-        : html`<${Empty} icon="catalogue" title="No product matches"><p class="muted">Nothing has all the words of “${found}”.</p><//>`}
-      ${(next || after) &&
-      html`<nav class="row pager" aria-label="Pages">
+      ${
+        products.length > 0
+          ? html`<${Table} label="Table of products" columns=${COLUMNS}>${products.map(
+              (product) => html`<${Row} key=${product.id}
+            product=${product} />`,
+            )}<//>`
+          : html`<${Empty} icon="catalogue" title="No product matches"><p class="muted">Nothing has all the words of “${found}”.</p><//>`
+      }
+      ${
+        (next || after) &&
+        html`<nav class="row pager" aria-label="Pages">
         <span class="muted" role="status">Page ${cursors.length + 1}</span>
         <button disabled=${!after} onClick=${() => turn(cursors.slice(0, -1))}>Previous</button>
         <button disabled=${!next} onClick=${() => page.loading || turn([...cursors, next])}>Next</button>
-      </nav>`}
+      </nav>`
+      }
     </section>`;
   }
 
   return html`<${Heading} title="Catalogue">
-      ${admin &&
-      html`${!empty && html`<${Action} run=${() => download("catalogue.csv", "v1/export", { format: "csv" })}><${Icon} name="download" />Export<//>`}
+      ${
+        admin &&
+        html`${
+          !empty &&
+          html`<${Action} run=${() => download("catalogue.csv", "v1/export", { format: "csv" })}><${Icon}
+          name="download" />Export<//>`
+        }
         <${NewProduct} />
-        <button class="primary" aria-expanded=${importing} onClick=${() => setImporting(!importing)}><${Icon} name="upload" />Import a feed</button>`}
+        <button class="primary" aria-expanded=${importing} onClick=${() => setImporting(!importing)}><${Icon} name="upload" />Import</button>`
+      }
     <//>
     ${admin && importing && html`<${Importer} changed=${page.reload} />`}
     <${Loaded} from=${page}>${list}<//>`;
@@ -94,7 +114,9 @@ function NewProduct() {
   }
   return html`<${Dialog} button="Add a product" icon="plus" title="Add a product">
     ${() => html`<${Form} submit=${create}>
-      <${Field} label="Id" hint="As your shop knows it. If it is here already, that product is updated."><input name="id" required maxlength="200" /><//>
+      <${Field} label="Id" hint="As your shop knows it. If it is here already, that product is updated.">
+        <input name="id" required maxlength="200" />
+      <//>
       <${Field} label="Title"><input name="title" maxlength="500" /><//>
       <${Field} label="Link" hint="Where a click leads."><input name="link" type="url" placeholder="https://shop.example/boots" /><//>
       <button class="primary">Add and open</button>

@@ -22,12 +22,14 @@ export function Models() {
 }
 
 function Upload({ done }) {
-  const upload = (close) => async ({ id, archive }) => {
-    await put(path`v1/models/${id}`, archive, { percent: "0" });
-    close();
-    toast(`Added a version of ${id}. It has no traffic yet.`);
-    done();
-  };
+  const upload =
+    (close) =>
+    async ({ id, archive }) => {
+      await put(path`v1/models/${id}`, archive, { percent: "0" });
+      close();
+      toast(`Added a version of ${id}. It has no traffic yet.`);
+      done();
+    };
   return html`<${Dialog} button="Add a version" icon="upload" title="Add a version" primary>
     ${(close) => html`<${Form} submit=${upload(close)}>
       <${Field} label="Model" hint="The name of a model that is here, or a new one."><input name="id" required maxlength="200" /><//>
@@ -45,17 +47,23 @@ function Model({ model, served, reload }) {
     toast(outcome);
     reload();
   }
-  const promote = (version, percent) => shift("promote", { version, percent }, `Version ${version} is promoted to ${percent}% of the traffic.`);
+  const promote = (version, percent) =>
+    shift("promote", { version, percent }, `Version ${version} is promoted to ${percent}% of the traffic.`);
   const untouched = model.built_in && model.versions.length === 1;
   const inUse = model.rescoring || model.versions.some((version) => version.percent > 0);
   const actions = html`${model.built_in && html`<${Badge}>Built in<//>`}
     ${!untouched && inUse && html`<${Action} run=${() => shift("rollback", undefined, `Rolled ${model.id} back.`)}>Roll back<//>`}`;
 
   return html`<${Card} title=${model.id} note=${KINDS[model.kind].note} actions=${actions}>
-    ${untouched && model.kind === "vam" &&
-    html`<p class="notice">This starter gives every image the same score. Train your own with <code>vitrine train vam</code>.</p>`}
+    ${
+      untouched &&
+      model.kind === "vam" &&
+      html`<p class="notice">This starter gives every image the same score. Train your own with <code>vitrine train vam</code>.</p>`
+    }
     ${model.versions.map(
-      (version) => html`<${Version} key=${version.version} model=${model} version=${version} promote=${(percent) => promote(version.version, percent)}
+      (
+        version,
+      ) => html`<${Version} key=${version.version} model=${model} version=${version} promote=${(percent) => promote(version.version, percent)}
         rows=${served.filter((row) => row.id === version.version)} />`,
     )}
   <//>`;
@@ -67,35 +75,46 @@ function Version({ model, version: { version, added_at, percent, report, card },
   const { measures, rival } = KINDS[model.kind];
   const starter = model.built_in && version === model.versions.at(-1).version;
   const facts = [["Added", starter ? "With the gateway" : moment(added_at)]];
-  if (impressions > 0) facts.push(["Bundles seen", count(impressions)], ["Their click rate", rate(sum(rows, (row) => row.clicks) / impressions)]);
+  if (impressions > 0)
+    facts.push(["Bundles seen", count(impressions)], ["Their click rate", rate(sum(rows, (row) => row.clicks) / impressions)]);
 
   return html`<article class="version">
     <div class="stack">
       <div class="row">
         <h3><code>${version}</code></h3>
-        ${rescoring
-          ? html`<${Badge} tone="warn">Rescoring: ${plural(rescoring.products_done, "product")} done<//>`
-          : html`<${Badge} tone=${percent > 0 ? "good" : ""}>${percent > 0 ? `${percent}% of the traffic` : "No traffic"}<//>`}
+        ${
+          rescoring
+            ? html`<${Badge} tone="warn">Rescoring: ${plural(rescoring.products_done, "product")} done<//>`
+            : html`<${Badge} tone=${percent > 0 ? "good" : ""}>${percent > 0 ? `${percent}% of the traffic` : "No traffic"}<//>`
+        }
       </div>
       <${Bar} value=${percent / 100} />
       <${Facts} of=${facts} />
-      ${percent < 100 && !rescoring &&
-      html`<div class="row">
-        ${model.kind === "conna" &&
-        html`<${Form} class="inline canary" submit=${(form) => promote(Number(form.percent))}>
+      ${
+        percent < 100 &&
+        !rescoring &&
+        html`<div class="row">
+        ${
+          model.kind === "conna" &&
+          html`<${Form} class="inline canary" submit=${(form) => promote(Number(form.percent))}>
           <input name="percent" type="number" min="1" max="99" defaultValue="10" required aria-label="Percent of users for ${version}" />
           <button aria-label="% canary for ${version}">% canary</button>
-        <//>`}
+        <//>`
+        }
         <${Action} class="primary" aria-label="Promote ${version}" run=${() => promote(100)}>Promote<//>
-      </div>`}
+      </div>`
+      }
     </div>
     <div class="stack">
       <div class="row">
         <h3>Report</h3>
-        ${typeof report?.better === "boolean" &&
-        html`<${Badge} tone=${report.better ? "good" : "warn"}>${report.better ? "Beats" : "Not clearly better than"} ${rival}<//>`}
+        ${
+          typeof report?.better === "boolean" &&
+          html`<${Badge} tone=${report.better ? "good" : "warn"}>${report.better ? "Beats" : "Not clearly better than"} ${rival}<//>`
+        }
       </div>
-      ${report ? html`<${Facts} of=${measures(report).filter(([, value]) => value)} />` : html`<p class="muted">This version came with no report.</p>`}
+      ${report && html`<${Facts} of=${measures(report).filter(([, value]) => value)} />`}
+      ${!report && html`<p class="muted">This version came with no report.</p>`}
     </div>
     ${card && html`<details><summary>Model card</summary><${Markdown} text=${card} /></details>`}
     ${report && html`<details><summary>The whole report</summary><pre>${JSON.stringify(report, null, 2)}</pre></details>`}

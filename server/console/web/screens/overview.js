@@ -1,11 +1,11 @@
 import { get } from "../app/api.js";
 import { CALENDAR, CLOCK, Chart, NoChart } from "../app/chart.js";
-import { ShareChart, featured, impressionsOf, nameOf, productLink, withTrail } from "../app/creatives.js";
+import { ShareChart, featured, impressionsOf, leaderOf, nameOf, productLink, withTrail } from "../app/creatives.js";
 import { chance, compact, count, lift, plural, rate, secondsOf, shortPercent, signedCount, sum } from "../app/format.js";
 import { LIVE, useLoad } from "../app/hooks.js";
 import { Badge, Bar, Card, Facts, Heading, Loaded, Picture, Snippet, Switch } from "../app/parts.js";
 import { extend } from "../app/trail.js";
-import { html, useState } from "../app/view.js";
+import { html, useRef, useState } from "../app/view.js";
 
 const PERIODS = { 1: "Today", 7: "7 days", 91: "13 weeks" };
 const VERDICT_TONES = { better: "good", worse: "bad", "sample ratio mismatch": "bad" };
@@ -19,7 +19,7 @@ async function read(period) {
   const [uplift, events, busiest] = await Promise.all([
     get("v1/reports/uplift", { from }),
     get("v1/reports/events", { from }),
-    get("v1/reports/busiest", { limit: 12 }),
+    get("v1/reports/busiest", { limit: 24 }),
   ]);
   const idle = busiest.products.length === 0;
   return {
@@ -42,14 +42,16 @@ export function Overview({ status }) {
       ${report.data?.idle === false && html`<${Switch} label="Period" options=${PERIODS} value=${period} onChange=${setPeriod} />`}
     <//>
     <${Loaded} from=${report}>
-      ${(data) => html`${data.idle ? html`<${FirstSteps} product=${data.first} status=${status} />` : html`<${Traffic} ...${data} status=${status} />`}
+      ${(
+        data,
+      ) => html`${data.idle ? html`<${FirstSteps} product=${data.first} status=${status} />` : html`<${Traffic} ...${data} status=${status} />`}
         <div class="columns"><${Events} days=${data.events} /><${Health} status=${health.data ?? status} unreachable=${health.error} /></div>`}
     <//>`;
 }
 
 function FirstSteps({ product, status }) {
   const body = JSON.stringify({ product_id: product?.id ?? "PRODUCT" }).replaceAll("'", "'\\''");
-  const command = `curl ${status.public_url}/v1/select -H "Authorization: Bearer $VITRINE_API_KEY" -d '${body}'`;
+  const command = `curl ${status.public_url}/v1/select -H "Authorization: Bearer $VITRINE_API_KEY" \\\n  --json '${body}'`;
   return html`<${Card} title=${product ? "No ad has been seen yet" : "Welcome to Vitrine"} note="Three steps, and this screen comes alive.">
     <ol class="steps">
       <li class=${product && "done"}>
@@ -79,7 +81,9 @@ function Traffic({ uplift, trail, products, status }) {
   const waiting = status.holdout > 0 ? "Not enough data yet" : "Needs a holdout";
   return html`<dl class="figures">
       <${Figure} name="Impressions" value=${count(total(uplift, "impressions"))}>${plural(total(uplift, "clicks"), "click")}<//>
-      <${Figure} name="Click rate" value=${rate(policy.ctr)}>${holdout.impressions > 0 ? `${rate(holdout.ctr)} in the holdout` : "No holdout traffic"}<//>
+      <${Figure} name="Click rate" value=${rate(policy.ctr)}>
+        ${holdout.impressions > 0 ? `${rate(holdout.ctr)} in the holdout` : "No holdout traffic"}
+      <//>
       <${Figure} name="Lift over the holdout" value=${measured ? lift(measured.estimate) : "–"} tone=${tone}>
         ${measured ? `From ${lift(measured.low)} to ${lift(measured.high)}` : waiting}
       <//>
@@ -87,11 +91,20 @@ function Traffic({ uplift, trail, products, status }) {
         ${measured ? "Estimated from the lift" : waiting}
       <//>
     </dl>
-    ${products.length > 0 &&
-    html`<${Card} title="Traffic moves to the better creatives" note="The busiest products: each creative's share of the traffic and its click rate. The strip shows the shares since you opened the console.">
-      <div class="races">${products.slice(0, 6).map((product) => html`<${Race} key=${product.id} product=${product} />`)}</div>
-    <//>`}
+    ${products.length > 0 && html`<${Races} products=${products} />`}
     <div class="columns"><${Volume} uplift=${uplift} trail=${trail} /><${Uplift} uplift=${uplift} trail=${trail} /></div>`;
+}
+
+/** Shows the three busiest products, then the busiest that have no clear leader. Each keeps its place. */
+function Races({ products }) {
+  const placed = useRef([]);
+  const kept = placed.current.flatMap(({ id }) => products.find((product) => product.id === id) ?? []);
+  const open = products.filter((product) => leaderOf(product)?.prob_best < 0.75);
+  placed.current = [...new Set([...kept, ...products.slice(0, 3), ...open, ...products])].slice(0, 6);
+  const note = "Each creative's share of the traffic now, and its click rate. The strip shows the shares since you opened the console.";
+  return html`<${Card} title="Traffic moves to the better creatives" note=${note}>
+    <div class="races">${placed.current.map((product) => html`<${Race} key=${product.id} product=${product} />`)}</div>
+  <//>`;
 }
 
 const Race = ({ product }) => html`<a class="race" href=${productLink(product.id)}>

@@ -47,24 +47,34 @@ export function TryImages({ product, admin, reload }) {
 
   const ranked = !images.every((image) => isStarterScore(image.score));
   return html`<${Card} title="Try new images" note="VAM predicts each one's click rate. Nothing is kept until you add it.">
-    <${DropZone} label="Drop images here, or choose files" hint="JPEG, PNG, GIF, WebP or AVIF; up to 100" accept="image/*" multiple take=${rank} />
+    <${DropZone} label="Drop images here, or choose files" hint="JPEG, PNG, GIF, WebP or AVIF; up to 100"
+      accept="image/*" multiple take=${rank} />
     ${refused.map((reason) => html`<p class="notice bad" role="alert">${sentence(reason)}</p>`)}
-    ${!ranked && images.length > 0 &&
-    html`<p class="notice warn" role="status">The starter VAM gives every image the same score, so this is no ranking. Add them, and clicks will decide.</p>`}
-    ${images.length > 0 &&
-    html`<ol class="candidates">
+    ${
+      !ranked &&
+      images.length > 0 &&
+      html`<p class="notice warn" role="status">
+        The starter VAM gives every image the same score, so this is no ranking. Add them, and clicks will decide.
+      </p>`
+    }
+    ${
+      images.length > 0 &&
+      html`<ol class="candidates">
       ${images.map((image, i) => {
         const done = added.some(({ file }) => file === image.file);
         return html`<li key=${image.url}>
           <img class="picture" src=${image.url} alt="" />
           <strong>${ranked && `${i + 1}. `}${image.file.name}</strong>
           <span class="muted">${rate(image.score)} predicted</span>
-          ${admin &&
-          html`<${Action} run=${() => add(image)} disabled=${done} aria-label="${done ? "Added" : "Add"} ${image.file.name}">
+          ${
+            admin &&
+            html`<${Action} run=${() => add(image)} disabled=${done} aria-label="${done ? "Added" : "Add"} ${image.file.name}">
             ${done ? "Added" : html`<${Icon} name="plus" />Add`}
-          <//>`}
+          <//>`
+          }
         </li>`;
       })}
-    </ol>`}
+    </ol>`
+    }
   <//>`;
 }

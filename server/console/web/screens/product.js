@@ -11,7 +11,7 @@ import { TryImages, isStarterScore } from "./product-images.js";
 
 const SURE = 0.95; // the probability of being best at which a winner is called
 const HOPELESS = 0.02; // and below which a creative is worth replacing
-const ENOUGH = 100; // impressions, before a creative is judged at all
+const ENOUGH = 50; // impressions, before a creative is judged at all
 
 export function Product({ id, status }) {
   const loaded = useLoad(async () => withTrail(await get(path`v1/products/${id}`)), [], LIVE);
@@ -21,15 +21,19 @@ export function Product({ id, status }) {
 
   return html`<${Heading} title=${product ? nameOf(product) : id} note=${facts?.filter(Boolean).join(" · ")}
       above=${html`<a class="small" href="#/catalogue">Catalogue</a>`}>
-      ${product?.creatives.some((creative) => creative.image_url) &&
-      html`<${Embed} status=${status} route=${path`ads/products/${id}`} width="300" height="300" />`}
+      ${
+        product?.creatives.some((creative) => creative.image_url) &&
+        html`<${Embed} status=${status} route=${path`ads/products/${id}`} width="300" height="300" />`
+      }
       ${product && admin && html`<${Pause} what="product" paused=${product.paused} route=${path`v1/products/${id}`} done=${loaded.reload} />`}
     <//>
     <${Loaded} from=${loaded}>
       ${() => html`<div class="notice advice"><${Icon} name="advice" /><p>${advice(product)}</p></div>
-        ${product.creatives.length > 0 &&
-        html`<${Creatives} product=${product} admin=${admin} reload=${loaded.reload} />
-          <div class="columns"><${Posteriors} product=${product} /><${Shares} product=${product} /></div>`}
+        ${
+          product.creatives.length > 0 &&
+          html`<${Creatives} product=${product} admin=${admin} reload=${loaded.reload} />
+          <div class="columns"><${Posteriors} product=${product} /><${Shares} product=${product} /></div>`
+        }
         <${TryImages} product=${product} admin=${admin} reload=${loaded.reload} />`}
     <//>`;
 }
@@ -48,11 +52,11 @@ function advice(product) {
   const leader = leaderOf(product);
   const [name, odds] = [html`<strong>${leader.id}</strong>`, chance(leader.prob_best)];
   if (leader.prob_best >= SURE) {
-    return html`${name} is the winner, with a ${odds} chance of being best, and gets ${chance(leader.share)} of the traffic. To do
+    return html`${name} is the winner: it is ${odds} likely to be best, and gets ${chance(leader.share)} of the traffic. To do
       better still, add a variation on it.`;
   }
   const weakest = active.filter((c) => c.prob_best < HOPELESS && c.impressions >= ENOUGH).sort((a, b) => a.ctr_mean - b.ctr_mean)[0];
-  return html`It is too early to call: ${name} leads, with a ${odds} chance of being best. Leave it running.
+  return html`It is too early to call: ${name} leads, and is ${odds} likely to be best. Leave it running.
     ${weakest && html` <strong>${weakest.id}</strong> is very unlikely to win, so try a new idea in its place.`}`;
 }
 
@@ -74,16 +78,28 @@ function Creatives({ product, admin, reload }) {
   return html`<section aria-label="Creatives" class="stack">
     <div class="creatives">
       ${shown.map(
-        (creative) => html`<${Creative} key=${creative.id} creative=${creative} leads=${creative.id === leader?.id} control=${creative.id === product.control}>
-          ${admin &&
-          html`<${Pause} what=${creative.id} paused=${creative.paused} route=${path`v1/products/${product.id}/creatives/${creative.id}`} done=${reload} />`}
+        (creative) => html`<${Creative} key=${creative.id} creative=${creative} leads=${creative.id === leader?.id}
+          control=${creative.id === product.control}>
+          ${
+            admin &&
+            html`<${Pause} what=${creative.id} paused=${creative.paused}
+              route=${path`v1/products/${product.id}/creatives/${creative.id}`} done=${reload} />`
+          }
         <//>`,
       )}
     </div>
-    ${product.creatives.length > COLOURS &&
-    html`<button onClick=${() => setAll(!all)}>${all ? `Show the ${COLOURS} most seen` : `Show all ${count(product.creatives.length)} creatives`}</button>`}
-    ${product.creatives.some((creative) => isStarterScore(creative.score)) &&
-    html`<p class="muted small">The starter VAM gives every image the same visual prior. Train one on your clicks to tell images apart before they run.</p>`}
+    ${
+      product.creatives.length > COLOURS &&
+      html`<button onClick=${() => setAll(!all)}>
+        ${all ? `Show the ${COLOURS} most seen` : `Show all ${count(product.creatives.length)} creatives`}
+      </button>`
+    }
+    ${
+      product.creatives.some((creative) => isStarterScore(creative.score)) &&
+      html`<p class="muted small">
+        The starter VAM gives every image the same visual prior. Train one on your clicks to tell images apart before they run.
+      </p>`
+    }
   </section>`;
 }
 
@@ -145,7 +161,10 @@ function Shares({ product }) {
 function DailyShares({ product }) {
   const report = useLoad(() => get("v1/reports/creatives", { product_id: product.id, by_day: true }), [], 15 * LIVE);
   function draw({ rows }) {
-    const days = Map.groupBy(rows.filter((row) => !row.retired), (row) => secondsOf(row.day));
+    const days = Map.groupBy(
+      rows.filter((row) => !row.retired),
+      (row) => secondsOf(row.day),
+    );
     const points = [...days].map(([time, rows]) => ({ time, value: new Map(rows.map((row) => [row.id, row.share])) }));
     if (points.length === 0) return html`<${NoChart}>There has been no traffic in the last 13 weeks.<//>`;
     return html`<${ShareChart} product=${product} points=${points} xAxis=${CALENDAR} />`;

@@ -30,17 +30,26 @@ export function ProductList({ label, ids, add, remove, saved = [], removeSaved }
       <input ref=${input} type="search" placeholder="Add a product" value=${typed} onInput=${(event) => setTyped(event.target.value)} />
     <//>
     ${found.error && html`<${Failure} error=${found.error} />`}
-    ${typed && found.data &&
-    html`<ul class="found" aria-label="Products found">
-      ${found.data.map((product) => html`<li>
-        <button class="quiet" onClick=${() => choose(product.id)}><${Picture} url=${product.creatives[0]?.image_url} /><span>${nameOf(product)}</span></button>
-      </li>`)}
+    ${
+      typed &&
+      found.data &&
+      html`<ul class="found" aria-label="Products found">
+      ${found.data.map(
+        (product) => html`<li>
+        <button class="quiet" aria-label="Add ${nameOf(product)} to ${label}" onClick=${() => choose(product.id)}>
+          <${Picture} url=${product.creatives[0]?.image_url} /><span>${nameOf(product)}</span>
+        </button>
+      </li>`,
+      )}
       ${found.data.length === 0 && html`<li class="muted small">No product matches.</li>`}
-    </ul>`}
-    ${ids.length + saved.length > 0 &&
-    html`<ul class="chips" aria-label=${label}>
+    </ul>`
+    }
+    ${
+      ids.length + saved.length > 0 &&
+      html`<ul class="chips" aria-label=${label}>
       ${[...new Set(ids)].map(chip("", remove))}${saved.slice(0, MOST_CHIPS).map(chip("saved", removeSaved))}
       ${saved.length > MOST_CHIPS && html`<li><span>and ${count(saved.length - MOST_CHIPS)} more</span></li>`}
-    </ul>`}
+    </ul>`
+    }
   </div>`;
 }

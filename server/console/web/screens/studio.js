@@ -40,10 +40,14 @@ export function Studio({ status }) {
         <//>`;
 
   return html`<${Heading} title="Bundle studio" note="See what a shopper would be shown. Previews are never counted.">
-      ${campaign &&
-      html`<label class="row muted">Campaign
-        <select value=${campaign.id} onChange=${(event) => setChosen(event.target.value)}>${campaigns.map(({ id }) => html`<option value=${id}>${id}</option>`)}</select>
-      </label>`}
+      ${
+        campaign &&
+        html`<label class="row muted">Campaign
+        <select value=${campaign.id} onChange=${(event) => setChosen(event.target.value)}>
+          ${campaigns.map(({ id }) => html`<option value=${id}>${id}</option>`)}
+        </select>
+      </label>`
+      }
       ${admin && loaded.data && html`<${NewCampaign} campaigns=${campaigns} created=${created} />`}
     <//>
     <${Loaded} from=${loaded}>${bench}<//>`;
@@ -51,12 +55,14 @@ export function Studio({ status }) {
 
 function NewCampaign({ campaigns, created }) {
   const models = useLoad(() => get("v1/models"), []).data?.models.filter((model) => model.kind === "conna");
-  const create = (close) => async ({ id, model }) => {
-    if (campaigns.some((campaign) => campaign.id === id)) throw new Error("there is already a campaign with this id");
-    await put(path`v1/campaigns/${id}`, { model });
-    close();
-    created(id);
-  };
+  const create =
+    (close) =>
+    async ({ id, model }) => {
+      if (campaigns.some((campaign) => campaign.id === id)) throw new Error("there is already a campaign with this id");
+      await put(path`v1/campaigns/${id}`, { model });
+      close();
+      created(id);
+    };
   return html`<${Dialog} button="New campaign" icon="plus" title="New campaign" primary=${campaigns.length === 0}>
     ${(close) => html`<${Form} submit=${create(close)}>
       <${Field} label="Id"><input name="id" required maxlength="200" placeholder="spring-sale" /><//>
@@ -75,8 +81,14 @@ function Bench({ campaign, templates, shopper, status, changed }) {
   const reply = useLoad(
     () =>
       post("v1/bundles", {
-        campaign_id: campaign.id, user_id: user || undefined, template_id: template || undefined,
-        history, pinned, excluded, count: ALTERNATIVES, preview: true,
+        campaign_id: campaign.id,
+        user_id: user || undefined,
+        template_id: template || undefined,
+        history,
+        pinned,
+        excluded,
+        count: ALTERNATIVES,
+        preview: true,
       }),
     [request, campaign],
   );
@@ -96,7 +108,10 @@ function Bench({ campaign, templates, shopper, status, changed }) {
     changed();
   }
   async function saveRules() {
-    await save({ pinned: without(union(campaign.pinned, pinned), excluded), excluded: without(union(campaign.excluded, excluded), pinned) });
+    await save({
+      pinned: without(union(campaign.pinned, pinned), excluded),
+      excluded: without(union(campaign.excluded, excluded), pinned),
+    });
     change({ pinned: [], excluded: [] });
   }
   // The campaign's own rules are listed with the preview's, and removing one changes the campaign.
@@ -108,7 +123,7 @@ function Bench({ campaign, templates, shopper, status, changed }) {
   });
 
   const alternatives = ({ bundles, model_version, fallback_reason }) => html`<p class="muted small" role="status">
-      ${model_version ? `Composed by ${campaign.model}, version ${model_version}. The best comes first.` : `Composed by rules. ${sentence(fallback_reason)}`}
+      ${model_version ? `Composed by ${campaign.model}, version ${model_version}.` : `Composed by rules. ${sentence(fallback_reason)}`}
     </p>
     <div class="alternatives" aria-busy=${reply.loading}>
       ${bundles.map(
@@ -135,9 +150,11 @@ function Bench({ campaign, templates, shopper, status, changed }) {
         <//>
         <${ProductList} label="Pinned" add=${pin} ...${rule("pinned")} />
         <${ProductList} label="Excluded" add=${exclude} ...${rule("excluded")} />
-        ${pinned.length + excluded.length > 0 &&
-        html`<p class="muted small">So far these apply only to the preview.</p>
-          ${admin && html`<${Action} class="primary" run=${saveRules}>Save to the campaign<//>`}`}
+        ${
+          pinned.length + excluded.length > 0 &&
+          html`<p class="muted small">So far these apply only to the preview.</p>
+          ${admin && html`<${Action} class="primary" run=${saveRules}>Save to the campaign<//>`}`
+        }
       <//>
     </div>
     <div class="stack">
@@ -153,20 +170,27 @@ function Alternative({ bundle, place, layout, campaign, status, pinned, pin, exc
   const actions =
     banner &&
     html`<${Action} run=${() => download(`${campaign.id}-${place}.png`, banner)}><${Icon} name="download" />Download<//>
-      <${Embed} status=${status} route=${path`ads/campaigns/${campaign.id}`} query=${{ template_id: layout.id }} width=${layout.width} height=${layout.height} />`;
+      <${Embed} status=${status} route=${path`ads/campaigns/${campaign.id}`} query=${{ template_id: layout.id }} width=${layout.width}
+        height=${layout.height} />`;
   return html`<article class="card alternative ${layout?.width > 2 * layout?.height ? "long" : ""}">
     <header><h2>${place === 1 ? "First choice" : `Alternative ${place}`}</h2><div class="row">${actions}</div></header>
     <div class="stage">
-      ${banner
-        ? html`<img src=${banner} width=${layout.width} height=${layout.height} alt="A banner: ${bundle.slogan_texts.join(" ") || "no slogan"}" />`
-        : html`<p class="muted">There is no layout for this template, so no banner. ${bundle.slogan_texts.join(" ")}</p>`}
+      ${
+        banner
+          ? html`<img src=${banner} width=${layout.width} height=${layout.height}
+            alt="A banner: ${bundle.slogan_texts.join(" ") || "no slogan"}" />`
+          : html`<p class="muted">There is no layout for this template, so no banner. ${bundle.slogan_texts.join(" ")}</p>`
+      }
     </div>
     <ul>
-      ${bundle.items.map(({ product_id: id, title = id, image_url }) => html`<li>
+      ${bundle.items.map(
+        ({ product_id: id, title = id, image_url }) => html`<li>
         <${Picture} url=${image_url} /><a class="title" href=${productLink(id)}>${title}</a>
-        <button class="quiet" title="Pin" aria-label="Pin ${title}" disabled=${pinned.includes(id)} onClick=${() => pin(id)}><${Icon} name="pin" /></button>
+        <button class="quiet" title="Pin" aria-label="Pin ${title}" disabled=${pinned.includes(id)} onClick=${() => pin(id)}><${Icon}
+          name="pin" /></button>
         <button class="quiet" title="Exclude" aria-label="Exclude ${title}" onClick=${() => exclude(id)}><${Icon} name="exclude" /></button>
-      </li>`)}
+      </li>`,
+      )}
     </ul>
   </article>`;
 }
