@@ -62,7 +62,7 @@ func (c *replayCommand) Run(ctx context.Context, out io.Writer) error {
 	if !c.Shop {
 		log, err := c.read(ctx)
 		if err != nil {
-			return fmt.Errorf("%s: %w", c.Log, err)
+			return fmt.Errorf("--log: %w", err)
 		}
 		chart.Title, experiment = filepath.Base(c.Log), log.Simulate
 		if levels == nil {
