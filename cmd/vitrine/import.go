@@ -56,6 +56,9 @@ func (c *importCommand) upload(ctx context.Context, gateway *client, file *os.Fi
 	if err != nil {
 		return job, err
 	}
+	if info.IsDir() {
+		return job, fmt.Errorf("%s is a folder; give a feed that lists its images, and the folder as --images", c.File)
+	}
 	bar := newByteBar(info.Size(), "sending")
 	defer bar.Finish() //nolint:errcheck // only the picture of progress can fail
 	form := newFeedForm(ctx, io.TeeReader(file, bar), c.Images, c.File)
@@ -106,9 +109,11 @@ func summarize(out io.Writer, job api.Import) error {
 	if more := job.Rejected - len(shown); more > 0 {
 		fmt.Fprintf(out, "and %d more; GET /v1/imports/%s has the first %d\n", more, job.ID, len(job.Errors))
 	}
-	if feed.Content(job.Content) == feed.Counts {
+	switch {
+	case job.State == api.Failed && job.Rows == 0:
+	case feed.Content(job.Content) == feed.Counts:
 		fmt.Fprintf(out, "Rows of counts: %d added, %d added before, %d rejected.\n", job.Created, job.Unchanged, job.Rejected)
-	} else {
+	default:
 		fmt.Fprintf(out, "Products: %d created, %d updated, %d unchanged, %d rejected.\n", job.Created, job.Updated, job.Unchanged, job.Rejected)
 	}
 	if job.DryRun {
