@@ -52,7 +52,7 @@ func TestAModelTrainedFromTheJournalRaisesCTR(t *testing.T) {
 	r := start(t)
 	r.stockForBundles()
 	shoppers := demo.NewShoppers(r.url, r.APIKey, 1)
-	before, err := shoppers.SeeBundles(t.Context(), "shop", 20_000)
+	before, err := shoppers.SeeBundles(t.Context(), "shop", 30_000)
 	require.NoError(t, err)
 
 	out, err := vitrine(t, "train", "conna", "--data", r.Data, "--api-key", r.APIKey, "--click-window", "0s",

@@ -23,7 +23,7 @@ type trainFlags struct {
 	Epochs   int    `help:"Most passes over the data (default: chosen for the data)."`
 	Seed     int    `default:"1" help:"Seed of every random choice."`
 	Torchrun string `placeholder:"FLAGS" help:"Train under torchrun with these flags, such as --torchrun='--standalone --nproc-per-node=2'."`
-	Upload   *int   `placeholder:"PERCENT" help:"Upload the model to the gateway, and give it this share of the traffic if it beats the rules."`
+	Upload   *int   `placeholder:"PERCENT" help:"Upload the model to the gateway, and give it this share of the traffic; 100 only if it beats the rules."`
 }
 
 func (f trainFlags) launch() exporter.Launch {
@@ -47,13 +47,14 @@ func (f trainFlags) checkUpload(ctx context.Context, to clientFlags) error {
 }
 
 // deliver prints a trained model's report, and uploads the model if that was asked for. Retraining
-// is often unattended, so one that is not shown to be better is stored with no traffic.
+// is often unattended, so one that is not shown to be better does not replace the live one. It may
+// be a canary, which tells more than a log can: a log holds only what the old policy showed.
 func (f trainFlags) deliver(ctx context.Context, out io.Writer, to clientFlags, report fmt.Stringer, better bool) error {
 	if _, err := fmt.Fprintf(out, "%sThe model is in %s.\n", report, f.Out); err != nil || f.Upload == nil {
 		return err
 	}
 	percent := *f.Upload
-	if !better && percent > 0 {
+	if !better && percent == 100 {
 		percent = 0
 		fmt.Fprintln(out, "It is stored, but gets no traffic unless you run 'vitrine models promote'.")
 	}
