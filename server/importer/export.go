@@ -132,14 +132,16 @@ func (e Export) WriteCSV(ctx context.Context, w io.Writer) error {
 			return err
 		}
 		clear(row)
-		own := append(row[:0], p.ID, p.Title, p.Link, priceCell(p.Price), priceCell(p.SalePrice), p.Category, string(p.Availability),
+		own := row[:0] // appending to it fills the row
+		own = append(own, p.ID, p.Title, p.Link, priceCell(p.Price), priceCell(p.SalePrice), p.Category, string(p.Availability),
 			timeCell(p.StartsAt), timeCell(p.EndsAt), strconv.FormatBool(p.Paused), p.Control)
 		if len(p.Creatives) == 0 {
 			csv.Write(row...)
 		}
 		for _, c := range p.Creatives {
 			clear(row[len(own):])
-			cells := append(own, c.ID, strconv.FormatBool(c.Paused), c.ImageURL, c.SourceURL, rateCell(c.PriorCTR), //nolint:gocritic // it fills row
+			cells := own
+			cells = append(cells, c.ID, strconv.FormatBool(c.Paused), c.ImageURL, c.SourceURL, rateCell(c.PriorCTR),
 				strconv.FormatInt(c.Impressions, 10), strconv.FormatInt(c.Clicks, 10), rateCell(c.Score), c.VAM)
 			for _, feature := range c.Features {
 				cells = append(cells, strconv.FormatFloat(float64(feature), 'f', -1, 32))

@@ -113,7 +113,7 @@ func (f folder) saveImages(form *multipart.Reader) error {
 	for n := 0; form != nil; n++ {
 		part, err := form.NextPart()
 		switch {
-		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a form that was cut short
+		case err == io.EOF: // a wrapped EOF is a form that was cut short
 			return nil
 		case err != nil:
 			return err

@@ -38,7 +38,6 @@ func pair(product, creative string) uint64 {
 func (l *listing) add(row *feed.Row[feed.Product]) error {
 	if row.Err != nil {
 		*l = append(*l, pair(string(row.Value.ID), unread))
-		return nil
 	}
 	for _, c := range row.Value.Creatives {
 		if feed.NamedAfterImage(string(c.ID)) {
