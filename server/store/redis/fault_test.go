@@ -3,6 +3,8 @@ package redis
 import (
 	"context"
 	"flag"
+	"os"
+	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
@@ -125,4 +127,38 @@ func TestFullRedisRefusesAWholeEntry(t *testing.T) {
 
 	server.Do("CONFIG", "SET", "maxmemory", 0)
 	assert.Empty(t, storetest.Contents(t, s))
+}
+
+func TestATornWriteIsNotReplayedLater(t *testing.T) {
+	t.Parallel()
+	server := storetest.StartServer(t)
+	s, events := open(t, server.URL()), storetest.NewTraffic(1).Impressions(nil, 2)
+	add := func(entries []store.Entry) {
+		require.Eventually(t, func() bool { _, err := s.Add(t.Context(), entries); return err == nil }, time.Minute, 10*time.Millisecond)
+		for server.Info("aof_rewrite_in_progress") > 0 {
+			time.Sleep(10 * time.Millisecond)
+		}
+	}
+	add(events[:1])
+	add(events[1:])
+	keys := []store.Key{events[1].Increments[0].Tally}
+	want, err := s.Tallies(t.Context(), keys)
+	require.NoError(t, err)
+
+	dir := server.Do("CONFIG", "GET", "dir").([]any)[1].(string)
+	server.Kill()
+	files, err := filepath.Glob(filepath.Join(dir, "*", "*.incr.aof"))
+	require.NoError(t, err)
+	require.Len(t, files, 1)
+	info, err := os.Stat(files[0])
+	require.NoError(t, err)
+	require.NoError(t, os.Truncate(files[0], info.Size()-3)) // in the last EXEC, so the sender had no reply
+	server.Start()
+	add(events[1:])
+	server.Kill()
+	server.Start()
+	add(events)
+	got, err := s.Tallies(t.Context(), keys)
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
 }

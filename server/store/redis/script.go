@@ -35,14 +35,31 @@ func newScript(name string) script {
 	return script{string(source), goredis.NewScript(string(source)).Hash()}
 }
 
-// loadScripts teaches a server the scripts that are called by their hashes.
+// loadScripts teaches a server the scripts that are called by their hashes. One that lacks them
+// may have just restarted, and takes none of our writes until this is done.
 func loadScripts(ctx context.Context, server *goredis.Client) error {
+	if err := dropTornWrite(ctx, server); err != nil {
+		return err
+	}
 	_, err := server.Pipelined(ctx, func(pipe goredis.Pipeliner) error {
 		for _, s := range []script{addScript, putScript, deleteScript, loadScript} {
 			pipe.ScriptLoad(ctx, s.source)
 		}
 		return nil
 	})
+	return err
+}
+
+// dropTornWrite has a server begin a new append-only file. After a crash in the middle of a write,
+// Redis 7 leaves half a transaction in the old one. It skips that half now, but would run it at its
+// next start if another transaction followed, and events that were retried would count twice.
+func dropTornWrite(ctx context.Context, server *goredis.Client) error {
+	info, err := readInfo(ctx, server, "persistence")
+	if err == nil && info["aof_enabled"] == "1" {
+		if err = server.BgRewriteAOF(ctx).Err(); hidden(err) { // or another gateway has begun it
+			return nil
+		}
+	}
 	return err
 }
 
