@@ -4,13 +4,10 @@ import (
 	"bytes"
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/minio/minio-go/v7"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -98,42 +95,13 @@ func TestRefusesBadLocationsWithoutQuotingThem(t *testing.T) {
 }
 
 func TestS3(t *testing.T) {
-	t.Setenv("AWS_ACCESS_KEY_ID", "key")
-	t.Setenv("AWS_SECRET_ACCESS_KEY", "secret")
-	options := "?region=us-east-1&endpoint=" + startSeaweed(t)
-	b, err := parseBucket("s3://files" + options)
-	require.NoError(t, err)
-	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		assert.NoError(c, b.client.MakeBucket(t.Context(), b.name, minio.MakeBucketOptions{}))
-	}, time.Minute, 100*time.Millisecond)
-
+	options := storetest.S3(t)
 	conform(t, open(t, "s3://files/one/site"+options))
 	assert.Empty(t, all(t, open(t, "s3://files"+options)))
 
-	_, err = Open(t.Context(), "s3://absent"+options)
+	_, err := Open(t.Context(), "s3://absent"+options)
 	assert.ErrorContains(t, err, "no bucket absent")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong")
 	_, err = Open(t.Context(), "s3://files"+options)
 	assert.Equal(t, fault.Unavailable, fault.CodeOf(err))
-}
-
-// startSeaweed returns the endpoint of a SeaweedFS that takes its keys from the environment.
-func startSeaweed(t *testing.T) string {
-	weed, err := exec.LookPath("weed")
-	if err != nil {
-		t.Skip("SeaweedFS (weed) is not in PATH")
-	}
-	dir, port := t.TempDir(), storetest.FreePort(t)
-	args := []string{
-		"server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=64",
-		"-s3", "-s3.ip.bind=127.0.0.1", "-s3.port=" + port, "-s3.port.iceberg=0",
-	}
-	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
-		args = append(args, "-"+flag+"="+storetest.FreePort(t))
-	}
-	server := exec.CommandContext(t.Context(), weed, args...)
-	server.Dir = dir
-	require.NoError(t, server.Start())
-	t.Cleanup(func() { _ = server.Wait() })
-	return "http://127.0.0.1:" + port
 }
