@@ -108,8 +108,8 @@ paths:
       x-scope: serve
       summary: Add up to 10,000 rows of counts made elsewhere
       description: >-
-        A row is added once for its `batch_id`, so a batch can be sent again, also with its rejected rows
-        mended. A batch in which no row is valid is refused.
+        A `batch_id` stands for its rows: the same rows again are duplicates, and other rows are a 409, so send
+        mended rows alone under a new id. A batch in which no row is valid is refused.
       requestBody:
         required: true
         content:
@@ -181,7 +181,7 @@ paths:
       tags: [Users]
       x-scope: serve
       summary: Forget a user
-      description: Removes the history, and keeps the user's past bundles out of all later training.
+      description: Removes the history, and keeps the user's past bundles out of training that reads this replica's journal.
       responses:
         "204": { description: It is gone. }
         default: { $ref: "#/components/responses/Problem" }
@@ -1077,7 +1077,8 @@ paths:
       tags: [Operations]
       x-scope: none
       security: []
-      summary: Say whether this replica can serve and count
+      summary: Say whether this replica should be sent traffic
+      description: While the store is down the status is `degraded`, since ads are still served and pixels are spooled.
       responses:
         "200":
           description: Ready.
@@ -1532,8 +1533,8 @@ components:
         id: { type: string, description: "Ignored, so that a reply can be sent back." }
         model: { type: string, maxLength: 200, description: "A Conna's name. Without one, bundles are rule-based." }
         products: { type: array, maxItems: 1000000, items: { $ref: "#/components/schemas/ID" }, description: By default all. }
-        slogans: { type: array, maxItems: 200, items: { $ref: "#/components/schemas/ID" }, description: "By default the model's, or with no model all saved ones. One that is not saved has its id as its text." }
-        templates: { type: array, maxItems: 50, items: { $ref: "#/components/schemas/ID" }, description: "By default the model's, or with no model all that have a layout." }
+        slogans: { type: array, maxItems: 200, items: { $ref: "#/components/schemas/ID" }, x-omitempty: false, x-omitzero: true, description: "By default the model's, or with no model all saved ones. One that is not saved has its id as its text." }
+        templates: { type: array, maxItems: 50, items: { $ref: "#/components/schemas/ID" }, x-omitempty: false, x-omitzero: true, description: "By default the model's, or with no model all that have a layout." }
         pinned: { type: array, maxItems: 12, items: { $ref: "#/components/schemas/ID" }, description: In every bundle while they can be served. }
         excluded: { type: array, maxItems: 100000, items: { $ref: "#/components/schemas/ID" } }
         conflicts: { type: array, maxItems: 10000, items: { type: array, minItems: 2, maxItems: 1000, items: { $ref: "#/components/schemas/ID" } }, description: Groups of which a bundle holds at most one. }
@@ -1783,4 +1784,4 @@ components:
       type: object
       required: [status]
       properties:
-        status: { type: string }
+        status: { type: string, x-go-type: string, enum: [ok, degraded] }

@@ -269,11 +269,11 @@ type CampaignSettings struct {
 	Products []ID `json:"products,omitempty,omitzero"`
 
 	// Slogans By default the model's, or with no model all saved ones. One that is not saved has its id as its text.
-	Slogans  []ID      `json:"slogans,omitempty,omitzero"`
+	Slogans  []ID      `json:"slogans,omitzero"`
 	StartsAt time.Time `json:"starts_at,omitempty,omitzero"`
 
 	// Templates By default the model's, or with no model all that have a layout.
-	Templates []ID `json:"templates,omitempty,omitzero"`
+	Templates []ID `json:"templates,omitzero"`
 }
 
 // Change defines model for Change.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"reflect"
 	"strconv"
@@ -37,9 +38,30 @@ func (c *call) admit(limit int64) error {
 	case size > limit:
 		return tooLarge(limit)
 	case size < 0:
-		size = limit
-		c.Request.Body = http.MaxBytesReader(c.Writer, c.Request.Body, limit)
+		c.Request.Body = &chunked{ReadCloser: http.MaxBytesReader(c.Writer, c.Request.Body, limit), call: c, limit: limit}
 	}
+	return c.makeRoom(size)
+}
+
+// chunked is a body of unknown size. Most are small, so it takes room only once it proves not to be.
+type chunked struct {
+	io.ReadCloser
+	call        *call
+	limit, read int64
+}
+
+func (b *chunked) Read(p []byte) (int, error) {
+	if b.read > smallBody && b.call.held == 0 {
+		if err := b.call.makeRoom(b.limit); err != nil {
+			return 0, err
+		}
+	}
+	n, err := b.ReadCloser.Read(p)
+	b.read += int64(n)
+	return n, err
+}
+
+func (c *call) makeRoom(size int64) error {
 	if size > smallBody {
 		if !c.server.bodies.TryAcquire(size) {
 			return fault.New(fault.Unavailable, "", "too many large requests are in hand")
@@ -58,10 +80,10 @@ func unreadable(err error) error {
 	if exceeded, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return tooLarge(exceeded.Limit)
 	}
-	if err != nil {
+	if err != nil && fault.CodeOf(err) != fault.Unavailable {
 		return fault.New(fault.Invalid, "", "the body could not be read: %v", err)
 	}
-	return nil
+	return err
 }
 
 func (c *call) readInto(b *bytes.Buffer, limit int64) error {

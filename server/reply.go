@@ -77,7 +77,7 @@ var (
 )
 
 // A message may quote bytes that are not UTF-8.
-var encoding = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+var encoding = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), json.Deterministic(true))
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	maxRequests = 1000
+	maxRequests       = 1000
+	maxPublicRequests = 100
 	// This many of a batch's shoppers are in hand at once: enough to fill the model's batches, and
 	// few enough that other requests find room in its queue.
 	shoppersInHand = 64
@@ -53,6 +54,9 @@ func requests[T any](c *call, limit int64) (*rows[T], error) {
 	batch := &struct {
 		Requests rows[T] `json:"requests"`
 	}{rows[T]{field: "requests", most: maxRequests}}
+	if c.grant.Level == access.Publishable {
+		batch.Requests.most = maxPublicRequests
+	}
 	return &batch.Requests, batch.Requests.check(c.bind(c.limit(limit), batch))
 }
 

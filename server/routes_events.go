@@ -45,7 +45,7 @@ func (s *server) recordEvents(c *call) error {
 
 func (s *server) receiveWebhook(c *call) error {
 	sender := tracking.Sender{Advertiser: c.Param("advertiser"), Device: c.GetHeader(tracking.DeviceHeader)}
-	body, err := c.body(4 * smallBody) // which anyone may send
+	body, err := c.body(smallBody) // since anyone may send one
 	if err != nil {
 		return err
 	}

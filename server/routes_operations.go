@@ -6,17 +6,18 @@ import (
 	"vitrine/api"
 	"vitrine/internal/fault"
 	"vitrine/server/access"
-	"vitrine/server/state"
 )
 
 func (s *server) operationRoutes() {
 	s.route("GET /healthz", open, hot, func(c *call) error { return c.reply(api.Health{Status: "ok"}, nil) })
 	s.route("GET /readyz", open, hot, func(c *call) error {
-		if s.Store.Down() {
-			return state.ErrDown
-		}
 		if s.Starting() {
 			return fault.New(fault.Unavailable, "", "the gateway is still starting")
+		}
+		// All replicas lose the store together. Taking them all out would stop the ads that they can
+		// still serve, and lose the clicks that they can still spool.
+		if s.Store.Down() {
+			return c.reply(api.Health{Status: "degraded"}, nil)
 		}
 		return c.reply(api.Health{Status: "ok"}, nil)
 	})

@@ -11,6 +11,7 @@ import (
 	"vitrine/runtime/picture"
 	"vitrine/server/access"
 	"vitrine/server/decide"
+	"vitrine/server/ledger"
 	"vitrine/server/render"
 	"vitrine/server/state"
 	"vitrine/server/token"
@@ -25,7 +26,7 @@ func (s *server) publicRoutes() {
 	s.route("GET /t/banner/:decision_id/:file", open, usual, s.banner)
 	s.route("GET /ads/products/:id", access.Publishable, quick, s.productAd)
 	s.route("GET /ads/products/:id/image", access.Publishable, quick, s.productAdImage)
-	s.route("GET /ads/products/:id/click", access.Publishable, quick, s.productAdClick)
+	s.route("GET /ads/products/:id/click", open, quick, s.productAdClick)
 	s.route("GET /ads/campaigns/:id", access.Publishable, usual, s.campaignAd)
 }
 
@@ -43,17 +44,17 @@ func unbusted(param string) string {
 
 // beacon counts an event. One that can be neither counted nor spooled is logged, and the shopper
 // is served all the same.
-func (c *call) beacon(event api.Event) (*token.Decision, error) {
-	decision, err := c.server.Tracker.Beacon(c.ctx, event, tracking.Automated(c.Request))
+func (c *call) beacon(event api.Event) (*token.Decision, ledger.Fate, error) {
+	decision, fate, err := c.server.Tracker.Beacon(c.ctx, event, tracking.Automated(c.Request))
 	if decision != nil && err != nil {
 		c.problem(err)
 		err = nil
 	}
-	return decision, err
+	return decision, fate, err
 }
 
 func (s *server) trackImpression(c *call) error {
-	if _, err := c.beacon(api.Event{Type: api.Impression, DecisionID: unbusted(c.Param("decision_id"))}); err != nil {
+	if _, _, err := c.beacon(api.Event{Type: api.Impression, DecisionID: unbusted(c.Param("decision_id"))}); err != nil {
 		return err
 	}
 	return c.file("image/gif", "no-store", pixel)
@@ -64,7 +65,7 @@ func (s *server) trackClick(c *call) error {
 	if err != nil {
 		return err
 	}
-	decision, err := c.beacon(click)
+	decision, _, err := c.beacon(click)
 	if err != nil {
 		return err
 	}
@@ -178,16 +179,22 @@ func (s *server) productAdImage(c *call) error {
 	if err != nil {
 		return err
 	}
-	if _, err := c.beacon(api.Event{Type: api.Impression, DecisionID: ad.DecisionID}); err != nil {
+	_, fate, err := c.beacon(api.Event{Type: api.Impression, DecisionID: ad.DecisionID})
+	if err != nil {
 		return err
 	}
-	if !tracking.Automated(c.Request) {
+	if fate == ledger.Accepted {
 		s.Tracker.Remember(c.ctx, c.grant.Advertiser, c.viewer(), ad.DecisionID)
 	}
 	return c.image(ad.Image, "no-store")
 }
 
+// productAdClick needs a key only to know the advertiser. A shopper who has clicked is not turned
+// away for coming from a mail site, or for the key's rate limit.
 func (s *server) productAdClick(c *call) error {
+	if err := c.authorize(access.Publishable); c.grant == nil || fault.CodeOf(err) == fault.Unauthorized {
+		return err
+	}
 	if id := s.Tracker.Recall(c.ctx, c.grant.Advertiser, c.viewer()); id != "" {
 		c.beacon(api.Event{Type: api.Click, DecisionID: id}) //nolint:errcheck // its key may have been revoked since
 	}

@@ -108,6 +108,10 @@ func TestKeysFromTheCommandLine(t *testing.T) {
 	r.as(secret).get("/v1/status").refused(http.StatusUnauthorized, "revoked")
 	eventually(t, "the other replica refuses it", func() bool { return other.as(secret).get("/v1/status").status == http.StatusUnauthorized })
 	assert.NotContains(t, r.log.String(), r.APIKey)
+
+	require.NoError(t, r.close())
+	_, err = vitrine(t, "keys", "list", "--data", data)
+	assert.ErrorContains(t, err, "uses Redis")
 }
 
 func TestPublishableKeysInBrowsers(t *testing.T) {
@@ -142,6 +146,10 @@ func TestEachKeyHasItsRateLimit(t *testing.T) {
 	last.refused(http.StatusTooManyRequests, "1 requests a second")
 	assert.Equal(t, "1", last.header.Get("Retry-After"))
 	other.get("/v1/status").ok()
+
+	admin := r.as(r.newKey(object{"scope": "admin", "rate_limit": 500}).Secret)
+	assert.Equal(t, 500, admin.newKey(object{"scope": "serve"}).RateLimit)
+	admin.post("/v1/keys", object{"scope": "serve", "rate_limit": 501}).refused(http.StatusForbidden, "rate_limit")
 }
 
 // One advertiser calls any route of the API, with the other's ids, decisions and references. No

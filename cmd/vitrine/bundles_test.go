@@ -69,6 +69,9 @@ func TestBundlesForAnyShopper(t *testing.T) {
 	assert.Equal(t, chosen(ids[0], ids[0]), chosen(ids[0], ids[0]))
 	assert.NotEqual(t, chosen(ids[0], ids[0]), chosen(ids[1], ids[1]))
 
+	r.put("/v1/campaigns/wordless", object{"model": registry.StarterConna, "slogans": []string{}}).ok()
+	assert.Empty(t, r.bundles(object{"campaign_id": "wordless"}).Bundles[0].Slogans)
+
 	r.put("/v1/campaigns/plain", object{}).ok()
 	results := decoded[struct {
 		Results []object `json:"results"`
@@ -153,6 +156,24 @@ func TestBundleEventsCreditSlotsAndTheCampaign(t *testing.T) {
 		assert.Equal(t, productsOf(seen), examples[0].Items)
 		assert.Equal(t, []bool{false, true, true}, []bool{examples[0].Clicked, examples[1].Clicked, examples[2].Clicked})
 	})
+}
+
+func TestAPublicClientCannotFillTheJournal(t *testing.T) {
+	r := start(t, "--client-cap=2")
+	r.stockShop(3)
+	r.put("/v1/campaigns/c", object{}).ok()
+	page := r.as(r.newKey(object{"scope": "publishable", "origins": []string{"*"}}).Secret)
+	page.post("/v1/bundles/batch", object{"requests": slices.Repeat([]object{{"campaign_id": "c"}}, 101)}).refused(http.StatusRequestEntityTooLarge)
+	page.post("/v1/bundles/batch", object{"requests": slices.Repeat([]object{{"campaign_id": "c"}}, 100)}).ok()
+	files, err := filepath.Glob(filepath.Join(r.Data, "journal", "*.jsonl"))
+	require.NoError(t, err)
+	lines := 0
+	for _, file := range files {
+		content, err := os.ReadFile(file)
+		require.NoError(t, err)
+		lines += bytes.Count(content, []byte(`"campaign":"c"`))
+	}
+	assert.Equal(t, 10, lines)
 }
 
 func TestHistoriesAndPrivacy(t *testing.T) {

@@ -40,6 +40,12 @@ func (f clientFlags) connect(ctx context.Context) (*client, error) {
 	if f.URL != "" {
 		return &client{url: strings.TrimSuffix(f.URL, "/"), key: key}, nil
 	}
+	if url, _ := f.read(addressFile); url != "" && f.inUse() {
+		return &client{url: url, key: key}, nil
+	}
+	if last, _ := f.read(storeFile); last == "redis" && f.Store == "" {
+		return nil, fmt.Errorf("the gateway on %s uses Redis, and is not running; start it, or give --store", f.Data)
+	}
 	flags, err := defaultServeFlags()
 	if err != nil {
 		return nil, err
@@ -48,11 +54,6 @@ func (f clientFlags) connect(ctx context.Context) (*client, error) {
 	flags.JournalRetention = foreverish // the operator's own setting is not known here
 	g := &gateway{serveFlags: flags}
 	err = g.start(zerolog.Ctx(ctx).Level(zerolog.WarnLevel).WithContext(ctx))
-	if errors.Is(err, errDataInUse) {
-		if url, _ := f.read(addressFile); url != "" {
-			return &client{url: url, key: key}, nil
-		}
-	}
 	return &client{url: g.url, key: g.APIKey, own: g}, err
 }
 

@@ -26,6 +26,7 @@ const (
 	lockFile    = "lock"
 	keyFile     = "api-key"
 	addressFile = "address" // the URL of the gateway that holds the lock
+	storeFile   = "store"   // the kind of store that it last ran on
 )
 
 // dataFlags say where a gateway keeps things.
@@ -50,6 +51,11 @@ func (f *dataFlags) lock() (unlock func() error, err error) {
 		return nil, fmt.Errorf("%s: %w", f.Data, cmp.Or(err, errDataInUse))
 	}
 	return lock.Close, nil
+}
+
+func (f *dataFlags) inUse() bool {
+	unlock, err := f.lock()
+	return errors.Is(err, errDataInUse) || err == nil && unlock() != nil
 }
 
 func (f *dataFlags) read(name string) (string, error) {
@@ -103,5 +109,5 @@ func (g *gateway) claimData(ctx context.Context) error {
 // announce tells the commands that share the data folder where the gateway listens.
 func (g *gateway) announce() error {
 	g.onClose(func() error { return os.RemoveAll(g.path(addressFile)) })
-	return g.write(addressFile, g.url)
+	return errors.Join(g.write(storeFile, g.storeName()), g.write(addressFile, g.url))
 }

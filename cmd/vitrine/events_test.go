@@ -245,7 +245,7 @@ func TestPlainImageAndItsLink(t *testing.T) {
 	shown := mail.get("/ads/products/p/image" + query).ok()
 	assert.Equal(t, "image/png", shown.header.Get("Content-Type"))
 	for range 2 {
-		assert.Equal(t, "https://shop.example/p", mail.get("/ads/products/p/click"+query).header.Get("Location"))
+		assert.Equal(t, "https://shop.example/p", mail.with("Referer", "https://mail.example/").get("/ads/products/p/click"+query).header.Get("Location"))
 	}
 	assert.Equal(t, [2]int64{1, 1}, r.totals("p"))
 	for _, creative := range r.product("p").Creatives {

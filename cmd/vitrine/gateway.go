@@ -97,6 +97,9 @@ func (g *gateway) wire(ctx context.Context) (p server.Parts, err error) {
 	if p.Store, err = state.Follow(ctx, backend); err != nil {
 		return p, err
 	}
+	if err := p.Store.CheckFormat(ctx); err != nil {
+		return p, err
+	}
 	if p.Keyring, err = token.OpenKeyring(ctx, p.Store, g.now); err != nil {
 		return p, err
 	}
@@ -119,7 +122,7 @@ func (g *gateway) wire(ctx context.Context) (p server.Parts, err error) {
 		Products: p.Catalog.Products, Registry: p.Registry, Keyring: p.Keyring, Policy: p.Policy, Memory: g.SnapshotMemory << 20, Now: g.now,
 	})
 	p.Fonts, p.Templates = campaign.NewFonts(p.Store, blobs), campaign.NewTemplates(p.Store)
-	p.Campaigns, p.Slogans = campaign.NewCampaigns(p.Store, p.Registry), campaign.NewSlogans(p.Store, p.Fonts)
+	p.Campaigns, p.Slogans = campaign.NewCampaigns(p.Store, p.Registry, g.now), campaign.NewSlogans(p.Store, p.Fonts)
 	p.Histories = history.New(p.Store, log)
 	p.Reports = &report.Reports{Products: p.Catalog.Products, Campaigns: p.Campaigns.Table, Now: g.now}
 	books := ledger.New(p.Store, ledger.Options{ClientCap: g.ClientCap, Counted: p.Snapshots.Counted})

@@ -124,6 +124,8 @@ func TestStartingWronglyIsAClearError(t *testing.T) {
 	running.get("/readyz").ok()
 }
 
+func (c caller) degraded() bool { return decoded[api.Health](c.get("/readyz")).Status == "degraded" }
+
 func TestAdsAreServedWhileTheStoreIsOut(t *testing.T) {
 	for name, outage := range map[string][2]func(*storetest.Server){
 		"down":    {(*storetest.Server).Kill, (*storetest.Server).Start},
@@ -137,11 +139,18 @@ func TestAdsAreServedWhileTheStoreIsOut(t *testing.T) {
 			r.put("/v1/campaigns/c", object{"model": "conna-demo"}).ok()
 			adServer := r.as(r.newKey(object{"scope": "serve"}).Secret)
 			adServer.bundles(object{"campaign_id": "c"})
+			revoked := r.newKey(object{"scope": "serve"})
+			r.as(revoked.Secret).choose(ids[0])
+			r.delete("/v1/keys/" + revoked.ID).ok()
+			r.post("/v1/products/batch", object{"products": []object{{"id": ids[1], "paused": true}}}).ok()
+			time.Sleep(time.Second) // in which nobody asks for either
 
 			outage[0](redis)
 			early := adServer.choose(ids[0])
 			assert.Equal(t, http.StatusFound, r.get(early.ClickURL).status) // before the replica has noticed
-			eventually(t, "it is not ready", func() bool { return r.get("/readyz").status == http.StatusServiceUnavailable })
+			eventually(t, "it has noticed", r.degraded)
+			r.as(revoked.Secret).get("/v1/status").refused(http.StatusUnauthorized)
+			r.post("/v1/select", object{"product_id": ids[1]}).refused(http.StatusConflict, "paused")
 			decision, pushed := adServer.choose(ids[0]), adServer.choose(ids[0])
 			assert.Equal(t, api.SourceModel, adServer.bundles(object{"campaign_id": "c", "user_id": "u"}).Source)
 			refusal := r.post("/v1/events", api.EventBatch{Events: []api.Event{click(pushed.DecisionID)}})
@@ -156,7 +165,7 @@ func TestAdsAreServedWhileTheStoreIsOut(t *testing.T) {
 
 			outage[1](redis)
 			cold.start()
-			eventually(t, "it is ready", func() bool { return r.get("/readyz").status == http.StatusOK })
+			eventually(t, "the store is back", func() bool { return !r.degraded() })
 			assert.Equal(t, 1, r.send(click(pushed.DecisionID)).Accepted)
 			eventually(t, "the spools are counted", func() bool { return r.totals(ids[0]) == [2]int64{3, 3} })
 		})

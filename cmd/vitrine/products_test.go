@@ -147,8 +147,9 @@ func TestCountsBelongToAGeneration(t *testing.T) {
 	r.observe = func(_ string, images int, _, _ time.Time) { scored.Add(int64(images)) }
 	r.launch(t)
 	put := func(creatives ...object) { r.put("/v1/products/p", object{"creatives": creatives}).ok() }
-	put(object{"id": "a", "image": drawing(1)})
+	put(object{"id": "a"})
 	r.send(click(r.choose("p").DecisionID))
+	put(object{"id": "a", "image": drawing(1)})
 	outstanding, before := r.choose("p"), scored.Load()
 
 	put(object{"id": "a", "image": "data:image/png;base64," + base64.StdEncoding.EncodeToString(drawing(1))})

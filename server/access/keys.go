@@ -10,6 +10,7 @@ import (
 	"crypto/subtle"
 	"encoding/hex"
 	"fmt"
+	"math"
 	"net/url"
 	"slices"
 	"strings"
@@ -92,7 +93,8 @@ func (k *Keys) load(ctx context.Context, name state.Name, old *Grant) (*Grant, e
 	return &Grant{Key: key.Key, Level: levels[key.Scope], hash: key.Hash, limiter: limiter}, nil
 }
 
-// Authenticate returns what a secret grants, and takes one request from its rate limit.
+// Authenticate returns what a secret grants, and takes one request from its rate limit. Past the
+// limit, it returns the grant with a fault.RateLimited.
 func (k *Keys) Authenticate(ctx context.Context, secret string) (*Grant, error) {
 	if secret == "" {
 		return nil, fault.New(fault.Unauthorized, "Authorization", "is required: send the header `Authorization: Bearer KEY`")
@@ -108,7 +110,7 @@ func (k *Keys) Authenticate(ctx context.Context, secret string) (*Grant, error) 
 	case grant == nil || subtle.ConstantTimeCompare(hash[:], grant.hash) != 1:
 		return nil, fault.New(fault.Unauthorized, "Authorization", "the key is unknown or has been revoked")
 	case !grant.limiter.Allow():
-		return nil, fault.New(fault.RateLimited, "", "this key may make %d requests a second", grant.RateLimit)
+		return grant, fault.New(fault.RateLimited, "", "this key may make %d requests a second", grant.RateLimit)
 	}
 	return grant, nil
 }
@@ -141,7 +143,8 @@ func (k *Keys) Create(ctx context.Context, by *Grant, settings api.KeySettings) 
 	if publishable {
 		key.RateLimit = 10_000
 	}
-	if settings.RateLimit != nil {
+	most := cmp.Or(by.RateLimit, math.MaxInt) // the operator has no limit
+	if key.RateLimit = min(key.RateLimit, most); settings.RateLimit != nil {
 		key.RateLimit = *settings.RateLimit
 	}
 	switch {
@@ -151,6 +154,8 @@ func (k *Keys) Create(ctx context.Context, by *Grant, settings api.KeySettings) 
 		return key, fault.New(fault.Forbidden, "advertiser", "only the operator's key makes keys for another advertiser")
 	case key.RateLimit < 1:
 		return key, fault.New(fault.Invalid, "rate_limit", "must be at least 1")
+	case key.RateLimit > most:
+		return key, fault.New(fault.Forbidden, "rate_limit", "cannot be above this key's own %d", most)
 	case publishable && len(settings.Origins) == 0:
 		return key, fault.New(fault.Invalid, "origins", `must list the sites that use a publishable key, or "*" for any`)
 	case !publishable && len(settings.Origins) > 0:

@@ -13,6 +13,7 @@ import (
 	"vitrine/internal/fault"
 	"vitrine/runtime/model"
 	"vitrine/server/catalog"
+	"vitrine/server/ledger"
 	"vitrine/server/registry"
 	"vitrine/server/state"
 )
@@ -94,12 +95,13 @@ func (c *Campaign) CheckPinned(pinned []string) error {
 type Campaigns struct {
 	state.Table[api.Campaign]
 	registry *registry.Registry
+	now      func() time.Time
 	ready    *state.Cache[*Campaign]
 }
 
 // NewCampaigns returns the campaigns in a store.
-func NewCampaigns(s *state.Store, models *registry.Registry) *Campaigns {
-	c := &Campaigns{Table: state.Table[api.Campaign]{Store: s, Kind: "campaign"}, registry: models}
+func NewCampaigns(s *state.Store, models *registry.Registry, now func() time.Time) *Campaigns {
+	c := &Campaigns{Table: state.Table[api.Campaign]{Store: s, Kind: "campaign"}, registry: models, now: now}
 	c.ready = state.NewCache(s, state.CacheOptions[*Campaign]{
 		Load: func(ctx context.Context, name state.Name, _ *Campaign) (*Campaign, error) {
 			settings, err := c.Find(ctx, name.Advertiser, name.ID)
@@ -165,6 +167,11 @@ func (c *Campaigns) Put(ctx context.Context, advertiser, id string, settings api
 		}
 	}
 	return &settings, c.Set(ctx, advertiser, id, &settings)
+}
+
+// Delete removes a campaign with its counts.
+func (c *Campaigns) Delete(ctx context.Context, advertiser, id string) error {
+	return c.Table.Delete(ctx, advertiser, id, ledger.Campaigns.All(advertiser, id, c.now())...)
 }
 
 // Page returns some campaigns in the order of their ids.

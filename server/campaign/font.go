@@ -81,3 +81,8 @@ func (f *Fonts) Page(ctx context.Context, advertiser, after string, limit int) (
 	rows, next, err := f.Table.Page(ctx, advertiser, after, limit)
 	return api.FontPage{Fonts: state.Values(rows), Next: next}, err
 }
+
+// Delete takes a font out of use.
+func (f *Fonts) Delete(ctx context.Context, advertiser, id string) error {
+	return f.Table.Delete(ctx, advertiser, id)
+}

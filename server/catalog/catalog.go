@@ -172,10 +172,6 @@ func MissingCreative(field, product, creative string) error {
 
 // Delete removes a product with its counts and its posterior.
 func (c *Catalog) Delete(ctx context.Context, advertiser, id string) error {
-	if _, err := c.Products.Get(ctx, advertiser, id); err != nil {
-		return err
-	}
-	key := c.Products.Key(advertiser, id)
-	counts := ledger.Products.Keys(advertiser, id, ledger.Week(ledger.Day(c.parts.Now())), ledger.Weeks)
-	return c.parts.Store.Delete(ctx, append(counts, key.As(PosteriorKind), key))
+	counts := ledger.Products.All(advertiser, id, c.parts.Now())
+	return c.Products.Delete(ctx, advertiser, id, append(counts, store.NewKey(advertiser, PosteriorKind, id))...)
 }

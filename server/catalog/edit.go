@@ -123,7 +123,7 @@ func (p *Product) editCreatives(inputs []api.CreativeInput, images []Image, keep
 	}
 	for i, input := range inputs {
 		if _, isNew := listed[string(input.ID)]; isNew {
-			c := Creative{ID: string(input.ID), Generation: newGeneration(), Image: images[i]}
+			c := Creative{ID: string(input.ID), Generation: newGeneration()}
 			p.Creatives = append(p.Creatives, p.editCreative(c, input.CreativeFields, images[i]))
 		}
 	}
@@ -133,7 +133,8 @@ func (p *Product) editCreative(c Creative, input api.CreativeFields, image Image
 	set(&c.PriorCTR, input.PriorCTR)
 	set(&c.Paused, input.Paused)
 	if image.Hash != "" {
-		if image.Hash != c.Image.Hash {
+		// A first image only shows what the creative has been all along.
+		if c.Image.Hash != "" && image.Hash != c.Image.Hash {
 			p.retire(c)
 			c.Generation = newGeneration()
 		}

@@ -90,6 +90,7 @@ func newIndexes(products state.Table[Product]) *indexes {
 		Size:    4_000_000,
 		Weigh:   func(index *Index) int { return len(index.Listings) },
 		Timeout: 2 * time.Minute,
+		Lazy:    true,
 	})
 	products.Store.Watch(state.Watcher{Changed: x.note, Gap: func() {
 		x.mu.Lock()

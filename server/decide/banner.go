@@ -3,7 +3,6 @@ package decide
 import (
 	"cmp"
 	"context"
-	"path"
 
 	"vitrine/api"
 	"vitrine/internal/fault"
@@ -13,31 +12,6 @@ import (
 	"vitrine/server/state"
 	"vitrine/server/token"
 )
-
-// Ad is a decision with what it takes to show it.
-type Ad struct {
-	api.Decision
-	Title string
-	Image string // a reference
-}
-
-// SelectAd chooses among those of a product's creatives that have an image.
-func (d *Decider) SelectAd(ctx context.Context, caller Caller, request api.SelectRequest) (Ad, error) {
-	snap, err := d.Snapshots.Get(ctx, state.Name{Advertiser: caller.Advertiser, ID: string(request.ProductID)}, d.Now())
-	if err != nil {
-		return Ad{}, err
-	}
-	for _, i := range snap.Active {
-		if snap.Images[i] != "" {
-			request.Candidates = append(request.Candidates, api.ID(snap.Product.Creatives[i].ID))
-		}
-	}
-	if request.Candidates == nil {
-		return Ad{}, fault.New(fault.Conflict, "", "product %q has no active creative with an image", snap.ID)
-	}
-	decision, err := d.Select(ctx, caller, request)
-	return Ad{Decision: decision, Title: snap.Product.Title, Image: path.Base(decision.ImageURL)}, err
-}
 
 // Banner renders the bundle that a decision id stands for, with its products' present titles,
 // prices and images.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/maypok86/otter/v2"
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
@@ -88,8 +89,10 @@ func (d *Decider) bundles(ctx context.Context, caller Caller, request *api.Bundl
 	reply.FallbackReason = "the campaign has no model"
 	var proposal compose.Proposal
 	if name := from.campaign.Model; name != "" {
+		modelCtx, cancel := context.WithTimeout(ctx, modelTimeout)
+		defer cancel()
 		var release func()
-		if from.model, release, err = d.Registry.Conna(ctx, caller.Advertiser, name, c.common.User.Draw("model "+name)); err == nil {
+		if from.model, release, err = d.Registry.Conna(modelCtx, caller.Advertiser, name, c.common.User.Draw("model "+name)); err == nil {
 			defer release()
 			proposal, err = c.rank(from, drawn)
 		}
@@ -174,9 +177,27 @@ func fallbackReason(ctx context.Context, err error) string {
 	return "the model failed"
 }
 
+// quota names what one public client has had journalled in a day.
+type quota struct {
+	advertiser, campaign string
+	client               uint32
+	day                  int
+}
+
+// withinQuota keeps a public client from filling the disk. Long before its quota ends, its events
+// are capped, and a bundle without events is of no use to training.
+func (d *Decider) withinQuota(decision *token.Decision, bundles int) bool {
+	if decision.Client == 0 {
+		return true
+	}
+	key := quota{decision.Advertiser, decision.Bundle.Campaign, decision.Client, ledger.Day(decision.Time)}
+	used, _ := d.quotas.Compute(key, func(used int64, _ bool) (int64, otter.ComputeOp) { return used + int64(bundles), otter.WriteOp })
+	return used <= 5*d.Ledger.ClientCap()
+}
+
 // journal records bundles for training. Ads go on being served if the disk is full.
 func (d *Decider) journal(ctx context.Context, request *api.BundleRequest, history []string, decisions []token.Decision, reply api.BundleReply) {
-	if request.Preview {
+	if request.Preview || !d.withinQuota(&decisions[0], len(decisions)) {
 		return
 	}
 	if request.NoTracking {

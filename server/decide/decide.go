@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/maypok86/otter/v2"
+
 	"vitrine/api"
 	"vitrine/bandit"
 	"vitrine/bandit/uplift"
@@ -48,11 +50,14 @@ type Parts struct {
 // Decider makes decisions for every advertiser.
 type Decider struct {
 	Parts
-	plans plans
+	plans  plans
+	quotas *otter.Cache[quota, int64]
 }
 
 // New returns a decider.
-func New(parts Parts) *Decider { return &Decider{Parts: parts, plans: newPlans()} }
+func New(parts Parts) *Decider {
+	return &Decider{Parts: parts, plans: newPlans(), quotas: otter.Must(&otter.Options[quota, int64]{MaximumSize: 100_000})}
+}
 
 // Caller is who asks for a decision.
 type Caller struct {
@@ -63,20 +68,43 @@ type Caller struct {
 
 // Select chooses one of a product's creatives.
 func (d *Decider) Select(ctx context.Context, caller Caller, request api.SelectRequest) (api.Decision, error) {
+	ad, err := d.selectAmong(ctx, caller, request, func(snap *snapshot.Snapshot) ([]int, error) { return candidates(snap, request.Candidates) })
+	return ad.Decision, err
+}
+
+// Ad is a decision with what it takes to show it.
+type Ad struct {
+	api.Decision
+	Title string
+	Image string // a reference
+}
+
+// SelectAd chooses among those of a product's creatives that have an image.
+func (d *Decider) SelectAd(ctx context.Context, caller Caller, request api.SelectRequest) (Ad, error) {
+	return d.selectAmong(ctx, caller, request, func(snap *snapshot.Snapshot) ([]int, error) {
+		among := slices.DeleteFunc(slices.Clone(snap.Active), func(i int) bool { return snap.Images[i] == "" })
+		if len(among) == 0 {
+			return nil, fault.New(fault.Conflict, "", "product %q has no active creative with an image", snap.ID)
+		}
+		return among, nil
+	})
+}
+
+func (d *Decider) selectAmong(ctx context.Context, caller Caller, request api.SelectRequest, narrow func(*snapshot.Snapshot) ([]int, error)) (Ad, error) {
 	if err := request.ProductID.Check("product_id"); err != nil {
-		return api.Decision{}, err
+		return Ad{}, err
 	}
 	now := d.Now()
 	snap, err := d.Snapshots.Get(ctx, state.Name{Advertiser: caller.Advertiser, ID: string(request.ProductID)}, now)
 	if err != nil {
-		return api.Decision{}, fault.Within("product_id", err)
+		return Ad{}, fault.Within("product_id", err)
 	}
 	if !snap.Product.Open(now) {
-		return api.Decision{}, fault.New(fault.Conflict, "product_id", "product %q %s", snap.ID, snap.Product.WhyClosed(now))
+		return Ad{}, fault.New(fault.Conflict, "product_id", "product %q %s", snap.ID, snap.Product.WhyClosed(now))
 	}
-	among, err := candidates(snap, request.Candidates)
+	among, err := narrow(snap)
 	if err != nil {
-		return api.Decision{}, err
+		return Ad{}, err
 	}
 
 	decision := d.begin(caller, request.UserID, request.NoTracking, now)
@@ -84,12 +112,12 @@ func (d *Decider) Select(ctx context.Context, caller Caller, request api.SelectR
 	decision.Slots = []token.Slot{slot}
 	d.Ledger.Number(&decision)
 	id := d.Keyring.Seal(&decision)
-	return api.Decision{
+	return Ad{Title: snap.Product.Title, Image: image, Decision: api.Decision{
 		DecisionID: id, ProductID: snap.ID, CreativeID: slot.Creative, Propensity: slot.Propensity, Holdout: decision.Holdout,
 		ImageURL:      caller.URLs.Image(image),
 		ImpressionURL: caller.URLs.Impression(id),
 		ClickURL:      caller.URLs.Click(id, 0, snap.Link),
-	}, nil
+	}}, nil
 }
 
 // begin returns a decision with its audience. A user's place in or out of the holdout never

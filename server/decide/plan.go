@@ -17,8 +17,12 @@ import (
 	"vitrine/server/state"
 )
 
-// A plan for more products than this takes too long to wait for whenever one of them changes.
-const quickPlan = 5000
+const (
+	// A plan for more products than this takes too long to wait for whenever one of them changes.
+	quickPlan = 5000
+	// The plans that are kept have at most this many products between them.
+	plannedProducts = 4_000_000
+)
 
 // sources are what a plan is made from. None of them ever changes, so they compare by identity.
 type sources struct {
@@ -58,13 +62,20 @@ type planner struct {
 
 func newPlans() plans {
 	return plans{otter.Must(&otter.Options[state.Name, *planner]{
-		MaximumSize:      1000,
+		MaximumWeight: plannedProducts,
+		Weigher: func(_ state.Name, p *planner) uint32 {
+			if plan := p.recent[0].Load(); plan != nil {
+				return uint32(min(max(100, len(plan.eligible)), plannedProducts/2))
+			}
+			return 100
+		},
 		ExpiryCalculator: otter.ExpiryAccessing[state.Name, *planner](time.Hour),
 	})}
 }
 
 func (p plans) get(ctx context.Context, advertiser string, from sources, now time.Time) (*plan, error) {
-	name := state.Name{Advertiser: advertiser, ID: from.campaign.ID}
+	// Others need the plan after this request's client has gone.
+	ctx, name := context.WithoutCancel(ctx), state.Name{Advertiser: advertiser, ID: from.campaign.ID}
 	kept, ok := p.GetIfPresent(name)
 	if !ok {
 		kept, _ = p.SetIfAbsent(name, new(planner))
@@ -75,11 +86,12 @@ func (p plans) get(ctx context.Context, advertiser string, from sources, now tim
 		return old, nil
 	case old != nil && len(old.eligible) > quickPlan && old.campaign == from.campaign && old.saved == from.saved && old.layouts == from.layouts:
 		if kept.building.TryLock() {
-			go kept.build(context.WithoutCancel(ctx), from, now) //nolint:errcheck // the next request tries again
+			go kept.build(ctx, from, now) //nolint:errcheck // the next request tries again
 		}
 		return old, nil
 	}
 	kept.building.Lock()
+	defer p.Set(name, kept) // which weighs it again
 	return kept.build(ctx, from, now)
 }
 
@@ -164,7 +176,8 @@ func (p *plan) shelve(ctx context.Context, old *plan) (err error) {
 		return nil
 	}
 	alike := func(a, b *catalog.Listing) bool { return a == b || reflect.DeepEqual(p.item(a), p.item(b)) }
-	if old != nil && old.saved == p.saved && slices.Equal(old.sloganIDs, p.sloganIDs) &&
+	sameText := func(a, b *campaign.Slogan) bool { return a.Text == b.Text }
+	if old != nil && slices.Equal(old.sloganIDs, p.sloganIDs) && slices.EqualFunc(old.slogans, p.slogans, sameText) &&
 		slices.Equal(old.templates, p.templates) && slices.EqualFunc(old.products.Listings, p.products.Listings, alike) {
 		p.shelf = old.shelf
 		return nil

@@ -61,6 +61,11 @@ func (b Book) Keys(advertiser, id string, last, before int) []store.Key {
 	return append(keys, totals)
 }
 
+// All returns the keys of everything that is kept for an id.
+func (b Book) All(advertiser, id string, now time.Time) []store.Key {
+	return b.Keys(advertiser, id, Week(Day(now)), Weeks)
+}
+
 func weekExpiry(week int) time.Time { return Midnight((week + 1 + Weeks) * 7) }
 
 // Line is the reading of one counter, so only one of its counts is set.

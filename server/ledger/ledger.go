@@ -38,6 +38,9 @@ func New(s store.Store, options Options) *Ledger {
 	return &Ledger{store: s, options: options, boot: rand.Uint64()}
 }
 
+// ClientCap returns the option of that name.
+func (l *Ledger) ClientCap() int64 { return l.options.ClientCap }
+
 // Number gives each part of a decision its number. Numbers run without gaps in each shard, so that
 // remembering which have been counted takes two bits each.
 func (l *Ledger) Number(d *token.Decision) {

@@ -99,6 +99,9 @@ func (r *Reports) Bundles(ctx context.Context, q Query, part ledger.Part) Rows {
 	})
 }
 
+// A group may have a row for each of a thousand creatives on each of a hundred days.
+const groupsInHand = 50
+
 // groups reports on one row of a table, or on all, given a way to name the subjects of its lines.
 func groups[T any](
 	ctx context.Context, r *Reports, q Query, table state.Table[T], book ledger.Book,
@@ -129,8 +132,14 @@ func groups[T any](
 			return
 		}
 		for page, err := range table.Pages(ctx, q.Advertiser) {
-			if rows, err := report(page, err); !yield(rows, err) || err != nil {
+			if err != nil {
+				yield(nil, err)
 				return
+			}
+			for some := range slices.Chunk(page, groupsInHand) {
+				if rows, err := report(some, nil); !yield(rows, err) || err != nil {
+					return
+				}
 			}
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"vitrine/server/ledger"
 	"vitrine/server/registry"
 	"vitrine/server/state"
-	"vitrine/server/store"
 )
 
 // A prior is learnt again when its panel's traffic has grown by a tenth, so often at first and
@@ -76,12 +75,6 @@ func newPriors(s *state.Store, models *registry.Registry) *priors {
 	p.Cache = state.NewCache(s, state.CacheOptions[*prior]{Load: load, Size: 100_000})
 	p.Follow(p.table.Kind, state.AdvertiserOf)
 	p.Follow(registry.VAMKind, state.AdvertiserOf)
-	// Snapshots notice that their prior is superseded only once its successor has been loaded.
-	s.Watch(state.Watcher{Changed: func(key store.Key) {
-		if name := state.AdvertiserOf(key); (key.Kind == p.table.Kind || key.Kind == registry.VAMKind) && p.Has(name) {
-			p.Prefetch(name)
-		}
-	}})
 	return p
 }
 

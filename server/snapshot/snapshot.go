@@ -37,6 +37,8 @@ type Snapshot struct {
 	stamp   int64 // grows with anything that the posterior is folded from
 }
 
+const maxStamp = 1<<53 - 1 // the highest version of a record
+
 // load makes a snapshot, whose Product is nil if there is no such product.
 func (s *Snapshots) load(ctx context.Context, name state.Name, old *Snapshot) (*Snapshot, error) {
 	key := s.products.Key(name.Advertiser, name.ID)
@@ -62,7 +64,7 @@ func (s *Snapshots) load(ctx context.Context, name state.Name, old *Snapshot) (*
 	if err != nil {
 		return nil, err
 	}
-	next.stamp = counted + records[0].Version + next.prior.Version
+	next.stamp = min(counted+records[0].Version+next.prior.Version, maxStamp)
 	if len(next.Creatives) > 0 {
 		next.Posterior = s.policy.Fold(next.prior.Prior, next.Creatives, float64(next.hour)/24)
 	}

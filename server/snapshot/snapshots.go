@@ -100,7 +100,10 @@ func (s *Snapshots) Fresh(ctx context.Context, advertiser string, ids ...string)
 		names[i] = state.Name{Advertiser: advertiser, ID: id}
 	}
 	snaps, err := s.cache.Reload(ctx, names...)
-	return slices.DeleteFunc(snaps, func(snap *Snapshot) bool { return snap.Product == nil }), err
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(snaps, func(snap *Snapshot) bool { return snap.Product == nil }), nil
 }
 
 // Counted has products refolded and their posteriors saved, soon.
@@ -145,18 +148,20 @@ func (s *Snapshots) Fold(ctx context.Context) error {
 	s.mu.Unlock()
 
 	snaps, err := s.cache.Refresh(ctx, names...)
-	if err == nil {
-		var counted []*Snapshot
-		for i, snap := range snaps {
-			if saving[i] && snap.Posterior != nil {
-				counted = append(counted, snap)
-			}
+	var counted []*Snapshot
+	for i, snap := range snaps {
+		if snap == nil {
+			s.queue(saving[i], names[i])
+		} else if saving[i] && snap.Posterior != nil {
+			counted = append(counted, snap)
 		}
-		s.priors.nominate(counted)
-		err = s.save(ctx, counted)
 	}
-	for i := 0; i < len(names) && err != nil; i++ {
-		s.queue(saving[i], names[i])
+	s.priors.nominate(counted)
+	if err := s.save(ctx, counted); err != nil {
+		for _, snap := range counted {
+			s.queue(true, snap.Name)
+		}
+		return err
 	}
 	return err
 }

@@ -36,11 +36,14 @@ type CacheOptions[V any] struct {
 	Weigh func(V) int
 	// Timeout bounds a load; by default it is two seconds.
 	Timeout time.Duration
+	// Lazy leaves an invalidated value until it is asked for. Otherwise it is loaded at once, so
+	// that an outage later on does not bring back a revoked key or a paused product.
+	Lazy bool
 }
 
 // Cache holds values that are derived from the store, and shared: nobody may modify one. A value
-// that has gone stale is loaded again when it is next asked for. If that fails or is slow, the
-// stale value serves.
+// that has gone stale is loaded again before it is next used. If that fails or is slow, the stale
+// value serves.
 type Cache[V any] struct {
 	store   *Store
 	options CacheOptions[V]
@@ -108,6 +111,13 @@ func (c *Cache[V]) Follow(kind store.Kind, name func(store.Key) Name) {
 func (c *Cache[V]) Invalidate(name Name) {
 	if entry, ok := c.slots.GetEntryQuietly(name); ok {
 		entry.Value.invalidate()
+		c.catchUp(name, entry.Value)
+	}
+}
+
+func (c *Cache[V]) catchUp(name Name, s *slot[V]) {
+	if !c.options.Lazy && s.held.Load() != nil && s.aging.Load() == nil {
+		c.start(name, s, s.staleAt.Load())
 	}
 }
 
@@ -194,12 +204,13 @@ func (c *Cache[V]) Prefetch(name Name) {
 	}
 }
 
-// Refresh returns values that are neither stale nor aging, however long that takes.
+// Refresh returns values that are neither stale nor aging, however long that takes. One that
+// cannot be loaded is left zero, and the first such error is returned with the others.
 func (c *Cache[V]) Refresh(ctx context.Context, names ...Name) ([]V, error) {
 	return c.awaitAll(ctx, names, func(s *slot[V]) uint64 { return s.staleAt.Load() })
 }
 
-// Reload reads values from the store, whatever is held. Get does not wait for it.
+// Reload is Refresh that reads the store whatever is held. Get does not wait for it.
 func (c *Cache[V]) Reload(ctx context.Context, names ...Name) ([]V, error) {
 	return c.awaitAll(ctx, names, func(s *slot[V]) uint64 { return s.clock.Add(1) })
 }
@@ -212,13 +223,15 @@ func (c *Cache[V]) awaitAll(ctx context.Context, names []Name, need func(*slot[V
 		c.start(name, slots[i], needs[i])
 	}
 	values := make([]V, len(names))
+	var first error
 	for i, name := range names {
-		var err error
-		if values[i], err = c.await(ctx, name, slots[i], needs[i]); err != nil {
-			return nil, err
+		if value, err := c.await(ctx, name, slots[i], needs[i]); err == nil {
+			values[i] = value
+		} else {
+			first = cmp.Or(first, err)
 		}
 	}
-	return values, nil
+	return values, first
 }
 
 func (c *Cache[V]) slot(name Name) *slot[V] {
@@ -278,7 +291,11 @@ func (c *Cache[V]) run(name Name, s *slot[V], l *load[V]) {
 	}
 	s.mu.Unlock()
 	close(l.done)
-	if l.err == nil && c.weigh(l) != c.weigh(old) {
+	if l.err != nil {
+		return
+	}
+	c.catchUp(name, s)
+	if c.weigh(l) != c.weigh(old) {
 		c.slots.ComputeIfPresent(name, func(s *slot[V]) (*slot[V], otter.ComputeOp) { return s, otter.WriteOp })
 	}
 }

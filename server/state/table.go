@@ -229,12 +229,12 @@ func (t Table[T]) appendWrite(writes []store.Write, old store.Record, value *T) 
 	return append(writes, write), nil
 }
 
-// Delete removes a value, or returns a fault.NotFound.
-func (t Table[T]) Delete(ctx context.Context, advertiser, id string) error {
+// Delete removes a value and whatever goes with it, or returns a fault.NotFound.
+func (t Table[T]) Delete(ctx context.Context, advertiser, id string, with ...store.Key) error {
 	if _, err := t.Get(ctx, advertiser, id); err != nil {
 		return err
 	}
-	return t.Store.Delete(ctx, []store.Key{t.Key(advertiser, id)})
+	return t.Store.Delete(ctx, append(with, t.Key(advertiser, id)))
 }
 
 // Cached returns a cache of up to size of the table's values, which are nil where absent.

@@ -15,16 +15,17 @@ import (
 // A shopper waits for a click's redirect, so the store gets no longer than this.
 const beaconTimeout = 500 * time.Millisecond
 
-// Beacon counts an event from a pixel or a click link, and returns its decision. Nobody retries
-// these, so when the store fails the event goes to the spool. The decision is nil, and the error a
-// fault, if the event is ill formed. With a decision, an error means that the event has been lost.
-func (t *Tracker) Beacon(ctx context.Context, row api.Event, automated bool) (*token.Decision, error) {
+// Beacon counts an event from a pixel or a click link, and returns its decision and its fate.
+// Nobody retries these, so when the store fails the event goes to the spool. The decision is nil,
+// and the error a fault, if the event is ill formed. With a decision, an error means that the event
+// has been lost.
+func (t *Tracker) Beacon(ctx context.Context, row api.Event, automated bool) (*token.Decision, ledger.Fate, error) {
 	events, now := make([]event, 1), t.Now()
 	e := &events[0]
 	if err := t.open(row, e); err != nil {
 		// A forged id names no advertiser, so the default one's report has it.
 		t.arrivals.add(cmp.Or(e.Advertiser, api.DefaultAdvertiser), ledger.Invalid, 1, now)
-		return nil, err
+		return nil, ledger.Invalid, err
 	}
 	fate, reason := e.screen(now, automated)
 	if reason == nil {
@@ -33,12 +34,27 @@ func (t *Tracker) Beacon(ctx context.Context, row api.Event, automated bool) (*t
 		defer cancel()
 		fates, err := t.count(ctx, events, now)
 		if err != nil {
-			return &e.Decision, t.spool.add(row)
+			return &e.Decision, spooled, t.postpone(row)
 		}
 		fate = fates[0]
 	}
 	t.arrivals.add(e.Advertiser, fate, 1, now)
-	return &e.Decision, nil
+	return &e.Decision, fate, nil
+}
+
+// Only metrics know these fates. A spooled event meets another when it is counted.
+const (
+	spooled ledger.Fate = "spooled"
+	lost    ledger.Fate = "lost"
+)
+
+func (t *Tracker) postpone(row api.Event) error {
+	if err := t.spool.add(row); err != nil {
+		t.Met(lost, 1)
+		return err
+	}
+	t.Met(spooled, 1)
+	return nil
 }
 
 // Automated reports whether a request for a pixel or a link is something other than a person's

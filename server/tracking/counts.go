@@ -101,7 +101,7 @@ func (t *Tracker) claim(ctx context.Context, advertiser string, counts Counts) (
 	order, digest := canonical(counts.Rows)
 	_, err := t.batches.Update(ctx, advertiser, counts.ID, func(claim *batchClaim) (*batchClaim, error) {
 		if claim != nil && claim.Digest != digest {
-			return nil, fault.New(fault.Conflict, "batch_id", "%q was used for other rows; send new or mended rows under a new id", counts.ID)
+			return nil, fault.New(fault.Conflict, "batch_id", "%q was used for other rows; send only the new or mended rows, under a new id", counts.ID)
 		}
 		return &batchClaim{Digest: digest}, nil
 	})

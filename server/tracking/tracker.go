@@ -45,6 +45,7 @@ type Tracker struct {
 
 // New returns a tracker. Run does its background work.
 func New(parts Parts) (*Tracker, error) {
+	parts.Met(lost, 0) // or an alert could not see its first rise
 	return &Tracker{
 		Parts:    parts,
 		arrivals: arrivals{ledger: parts.Ledger, met: parts.Met},
@@ -170,7 +171,8 @@ func (e *event) screen(now time.Time, crawler bool) (ledger.Fate, error) {
 // count journals events and counts them. An event is journalled first, so that a retry that turns
 // out to be a duplicate cannot have lost it from the training data. But one from a public client
 // may prove to be capped, and must then stay out of the journal: it is journalled afterwards,
-// duplicate or not, and still before it is acknowledged.
+// duplicate or not, and still before it is acknowledged. A journal that fails is an error, but does
+// not hold back the counts, since a pixel may have nowhere to wait.
 func (t *Tracker) count(ctx context.Context, events []event, now time.Time) ([]ledger.Fate, error) {
 	if len(events) == 0 {
 		return nil, nil
@@ -178,9 +180,7 @@ func (t *Tracker) count(ctx context.Context, events []event, now time.Time) ([]l
 	if t.Products.Store.Down() {
 		return nil, state.ErrDown
 	}
-	if err := t.journal(events, now, func(i int) bool { return events[i].Client == 0 }); err != nil {
-		return nil, err
-	}
+	unjournalled := t.journal(events, now, func(i int) bool { return events[i].Client == 0 })
 	batch := t.Ledger.Batch()
 	for i := range events {
 		batch.Event(&events[i].Decision, events[i].click, events[i].slot)
@@ -194,7 +194,7 @@ func (t *Tracker) count(ctx context.Context, events []event, now time.Time) ([]l
 			t.Histories.Queue(history.Visit{Advertiser: e.Advertiser, User: e.User, Product: e.Slots[e.slot].Product, Time: e.Time})
 		}
 	}
-	return fates, t.journal(events, now, func(i int) bool { return events[i].Client != 0 && fates[i] != ledger.Capped })
+	return fates, cmp.Or(unjournalled, t.journal(events, now, func(i int) bool { return events[i].Client != 0 && fates[i] != ledger.Capped }))
 }
 
 func (t *Tracker) journal(events []event, now time.Time, include func(i int) bool) error {
