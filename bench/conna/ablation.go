@@ -23,6 +23,7 @@ import (
 type ablationCommand struct {
 	Variants []string `default:"full,no-contrast,no-mean-slot,neither-loss,autoregressive,no-signals" help:"What to train."`
 	Seeds    int      `default:"3" help:"Logs, and models of each variant."`
+	Epochs   int      `default:"6" help:"Passes over the log."`
 	Skewed   bool     `help:"Log an ad system that has favourite slogans and templates."`
 }
 
@@ -42,7 +43,7 @@ func (c *ablationCommand) Run(ctx context.Context, rt *onnx.Runtime) error {
 func (c *ablationCommand) try(ctx context.Context, rt *onnx.Runtime, variant string, seed int, results measures) error {
 	w := newWorld(seed, c.Skewed)
 	data, err := training.Prepare(ctx, dataset.Each(w.past), training.Options{
-		Catalog: w.catalog, Seed: seed, Launch: exporter.Launch{Log: os.Stderr},
+		Catalog: w.catalog, Epochs: c.Epochs, Seed: seed, Launch: exporter.Launch{Log: os.Stderr},
 	})
 	if err != nil {
 		return err

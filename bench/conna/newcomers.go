@@ -19,7 +19,8 @@ import (
 )
 
 type newcomersCommand struct {
-	Seeds int `default:"3" help:"Logs, and models of each."`
+	Seeds  int `default:"3" help:"Logs, and models of each."`
+	Epochs int `default:"6" help:"Passes over the log."`
 }
 
 // Run keeps every fifth product and slogan out of training, and then has bundles made of those alone.
@@ -38,7 +39,7 @@ func (c *newcomersCommand) Run(ctx context.Context, rt *onnx.Runtime) error {
 		added := dataset.Catalog{Products: everyFifth(w.catalog.Products), Slogans: everyFifth(w.catalog.Slogans)}
 		w.forget(slices.Concat(added.Products, added.Slogans))
 		out := filepath.Join(dir, fmt.Sprint(seed))
-		options := training.Options{Out: out, Catalog: w.catalog, Seed: seed, Launch: exporter.Launch{Log: os.Stderr}}
+		options := training.Options{Out: out, Catalog: w.catalog, Epochs: c.Epochs, Seed: seed, Launch: exporter.Launch{Log: os.Stderr}}
 		if _, err := training.Conna(ctx, rt, dataset.Each(w.past), options); err != nil {
 			return err
 		}
@@ -104,7 +105,7 @@ func (w *world) addFeatures(ctx context.Context, rt *onnx.Runtime) error {
 		if err != nil {
 			return err
 		}
-		w.catalog.Products[i].Features, w.catalog.Products[i].VAM = result.Features[:], m.Version()
+		w.catalog.Products[i].Features, w.catalog.Products[i].VAM = result.Features, m.Version()
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ type wideCommand struct {
 }
 
 func (c *wideCommand) Run(ctx context.Context, rt *onnx.Runtime) error {
-	options := training.Options{Out: c.Out, Seed: 1, Launch: exporter.Launch{Log: os.Stderr}}
+	options := training.Options{Out: c.Out, Epochs: 2, Seed: 1, Launch: exporter.Launch{Log: os.Stderr}}
 	report, err := training.Conna(ctx, rt, paper.Log(50_000, 20), options)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ Shapes are named B (batch), T (tokens), S (slots), N (objects of one type) and d
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,7 @@ from torch.nn import functional as F
 USER, ITEM, SLOGAN, TEMPLATE = range(4)
 UNKNOWN = 0  # every table's first row, which stands for any object that training never saw
 OWN_SHARE = 0.1
+Modules = Any  # an nn.ModuleList, whose own type forgets that of its elements
 Memory = tuple[Tensor, Tensor | None]  # the encoder's output, and its mask
 
 
@@ -120,8 +122,8 @@ class Transformer(nn.Module):
         self.positions = nn.Parameter(0.5 * torch.randn(sum(shape.slots), shape.dim))
         self.signals = nn.Linear(shape.signals, shape.dim, bias=False)
         nn.init.normal_(self.signals.weight, std=0.05)
-        self.encoder = nn.ModuleList(Layer(shape, decoder=False) for _ in range(shape.layers))
-        self.decoder = nn.ModuleList(Layer(shape, decoder=True) for _ in range(shape.layers))
+        self.encoder: Modules = nn.ModuleList(Layer(shape, decoder=False) for _ in range(shape.layers))
+        self.decoder: Modules = nn.ModuleList(Layer(shape, decoder=True) for _ in range(shape.layers))
         self.query = nn.Linear(shape.dim, shape.dim)
         self.pointer = nn.Linear(shape.dim, shape.dim + shape.signals)
         nn.init.normal_(self.pointer.weight, std=0.1 / shape.dim)

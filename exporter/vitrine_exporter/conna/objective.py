@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .loss import bundle_loss
-from .network import ITEM, SLOGAN, TEMPLATE, UNKNOWN, USER, Content, Shape, Table, Transformer
+from .network import ITEM, SLOGAN, TEMPLATE, UNKNOWN, USER, Content, Modules, Shape, Table, Transformer
 
 TABLES = ("users", "items", "slogans", "templates")
 PARTS = ("clicks", "words", "features")
@@ -52,7 +52,7 @@ class Conna(nn.Module):
         super().__init__()
         self.examples = {name: torch.from_numpy(array(name)) for name in Batch.__annotations__}
         self.content = Content(shape)
-        self.tables = nn.ModuleList()
+        self.tables: Modules = nn.ModuleList()
         for table in TABLES:
             clicks, words, features = (torch.tensor(array(f"{table}.{part}")) for part in PARTS)
             self.tables.append(Table(clicks, words, features.view(len(clicks), shape.features), self.content))
@@ -95,7 +95,7 @@ class Conna(nn.Module):
 
     def _pool(self, kind: int, targets: Tensor, inputs: Tensor) -> Pool:
         """The softmax sums over the targets exactly, and estimates the rest from a uniform sample."""
-        table: Any = self.tables[kind]
+        table = self.tables[kind]
         is_target = torch.zeros(len(table), dtype=torch.bool, device=targets.device)
         is_target[targets.clamp(min=UNKNOWN)] = True
         rest = (~is_target[1:]).nonzero()[:, 0] + 1
@@ -112,7 +112,7 @@ class Conna(nn.Module):
 
     def candidates(self, kind: int) -> Tensor:
         """The most clicked slogans or templates, which are the ones that the encoder reads."""
-        table: Any = self.tables[kind]
+        table = self.tables[kind]
         rows = min(len(table), 1 + self.transformer.shape.read[kind - SLOGAN])
         return torch.arange(1, rows, device=table.rows.device)
 

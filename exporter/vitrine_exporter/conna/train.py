@@ -13,7 +13,9 @@ from .objective import Conna
 # The most examples for which each width and depth is used. The last is the paper's.
 SIZES = ((30_000, 32, 1), (150_000, 64, 1), (500_000, 128, 2), (math.inf, 256, 3))
 CPU_SIZE = (64, 2)  # the largest that a CPU is given unasked
-DRAWS = 100_000  # examples to train on in all, unless that makes too few epochs or too many
+# Examples to train on for each type of object, within limits on the epochs. Slogans and templates are
+# learnt only after the items that foretell them.
+DRAWS = 100_000
 
 
 def run(job: Job) -> None:
@@ -56,10 +58,11 @@ def build(job: Job, kind: type[Conna] = Conna) -> Conna:
 
 def plan(job: Job) -> Plan:
     examples = effective_examples(job)
+    types = sum(slots > 0 for slots in job.settings["network"]["slots"].values())
     return Plan(
         examples=examples,
         batch_size=32 if examples < 2_000 else 128 if examples < 100_000 else 512,
-        epochs=job.settings["epochs"] or min(max(math.ceil(DRAWS / examples), 3), 30),
+        epochs=job.settings["epochs"] or min(max(math.ceil(types * DRAWS / examples), 3), 30),
         seed=job.settings["seed"],
         weights=torch.from_numpy(job.array("weight")),
     )
