@@ -50,6 +50,7 @@ class Backbone(nn.Module):
         self.norm.get_buffer("running_mean").sub_((kernel * (GREY / 255 - mean)).sum((1, 2, 3)))
         # 7×7 with a stride of 2 over pixels is 4×4 over cells, and int8 kernels need channels in fours.
         self.stem.weight = nn.Parameter(cells(nn.functional.pad(kernel, (1, 0, 1, 0)).permute(0, 2, 3, 1)))
+        self.to(memory_format=torch.channels_last)  # as the images are
         self.eval()
 
     def train(self, mode: bool = True) -> "Backbone":
