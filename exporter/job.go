@@ -106,12 +106,14 @@ func (j *Job) Run(ctx context.Context, module string, settings any, launch Launc
 		args = slices.Concat(args, []string{"-m", "torch.distributed.run"}, launch.Torchrun)
 	}
 	cmd := command(ctx, log, append(args, "-m", "vitrine_exporter", j.dir)...)
-	path := append([]string{code}, filepath.SplitList(os.Getenv("PYTHONPATH"))...)
-	cmd.Env = append(os.Environ(), "PYTHONSAFEPATH=1", "PYTHONPATH="+strings.Join(path, string(os.PathListSeparator)))
-	if len(launch.Torchrun) == 0 && os.Getenv("OMP_NUM_THREADS") == "" {
+	// The user's own settings come later, and so win. Threads that spin as they wait are ruinous on a busy machine.
+	defaults := []string{"OMP_WAIT_POLICY=PASSIVE"}
+	if len(launch.Torchrun) == 0 {
 		// PyTorch counts the host's cores, where Go also heeds a container's quota.
-		cmd.Env = append(cmd.Env, fmt.Sprint("OMP_NUM_THREADS=", runtime.GOMAXPROCS(0)))
+		defaults = append(defaults, fmt.Sprint("OMP_NUM_THREADS=", runtime.GOMAXPROCS(0)))
 	}
+	path := strings.Join(append([]string{code}, filepath.SplitList(os.Getenv("PYTHONPATH"))...), string(os.PathListSeparator))
+	cmd.Env = slices.Concat(defaults, os.Environ(), []string{"PYTHONSAFEPATH=1", "PYTHONPATH=" + path})
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("training stopped, and the same command will resume it: %w", cmp.Or(ctx.Err(), err))
 	}
