@@ -37,6 +37,7 @@ export const local = (url) => url.slice(url.lastIndexOf("/t/") + 1);
 
 async function send(method, target, body, query) {
   const key = session.key();
+  if (!key) throw new Problem(401, "you have signed out"); // while a screen was still loading
   const headers = { Authorization: `Bearer ${key}` };
   if (body?.constructor === Object) {
     headers["Content-Type"] = "application/json";
