@@ -143,6 +143,7 @@ var ablations = []trial{
 	{Name: "no smoothing", Method: map[string]any{"smoothing": false}},
 	{Name: "no weighting", Method: map[string]any{"weighting": false}},
 	{Name: "no regression", Method: map[string]any{"regression": 0}},
+	{Name: "T = 0.1", Method: map[string]any{"temperature": 0.1}},
 	{Name: "levels in full", Method: map[string]any{"discount_levels": false}},
 }
 

@@ -37,7 +37,7 @@ def test_loss_is_the_papers_at_its_base_rate():
         ctr, s = lists.ctr[lists.product == product], 100 * score[lists.product == product]
         ranking = -(torch.softmax(ctr / 0.001, 0) * s.log_softmax(0)).sum()
         expected.append(ranking + 0.5 * torch.nn.functional.mse_loss(s, 100 * ctr))
-    torch.testing.assert_close(Loss(0.03, 0.5, 1)(score, lists), torch.stack(expected))
+    torch.testing.assert_close(Loss(0.03, 0.1, 0.5, 1)(score, lists), torch.stack(expected))
 
 
 def test_levels_count_less_where_products_differ_more_than_their_creatives():
@@ -45,7 +45,8 @@ def test_levels_count_less_where_products_differ_more_than_their_creatives():
     assert level_weight(lists_of([0.01, 0.09], [0.02, 0.07])) == 1
     assert level_weight(lists_of([0.01], [0.09])) == 1
     lists, score = lists_of([0.01, 0.03]), torch.tensor([0.02, 0.025])
-    torch.testing.assert_close(Loss(0.03, 0.5, 0)(score + 0.01, lists), Loss(0.03, 0.5, 0)(score, lists))
+    loss = Loss(0.03, 1, 0.5, 0)
+    torch.testing.assert_close(loss(score + 0.01, lists), loss(score, lists))
 
 
 def test_smoothing_recovers_the_prior_that_made_the_counts():

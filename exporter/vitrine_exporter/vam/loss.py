@@ -8,19 +8,20 @@ import scipy.special
 import torch
 from torch import Tensor
 
-# The authors regress on CTR in percent, with T = 0.001, at a base rate of 3%. In units of a third of the
-# base rate, those constants suit any shop.
+# The authors regress on CTR in percent, at a base rate of 3%. In units of a third of the base rate, their
+# constants suit any shop.
 BASE_RATE_IN_UNITS = 3.0
-TEMPERATURE = 0.1
 
 
 @dataclass(frozen=True)
 class Method:
-    """The parts of the method, which an ablation switches off. All but the last are the paper's."""
+    """The parts of the method, which an ablation changes."""
 
     smoothing: bool = True
     weighting: bool = True
     regression: float = 0.5  # γ
+    # At 1, both terms of the loss are least where s = CTR. The paper's 0.1 learns from the winner alone.
+    temperature: float = 1.0
     discount_levels: bool = True
 
 
@@ -78,12 +79,13 @@ class Loss:
     """
 
     base_rate: float
+    temperature: float
     regression: float
     level: float
 
     def __call__(self, score: Tensor, lists: Lists) -> Tensor:
         s, ctr = (BASE_RATE_IN_UNITS / self.base_rate * rate.cpu() for rate in (score, lists.ctr))
-        y = lists.log_softmax(ctr / TEMPERATURE).exp()
+        y = lists.log_softmax(ctr / self.temperature).exp()
         ranking = -lists.sum(y * lists.log_softmax(s))
         squares = lists.mean((s - ctr) ** 2) - (1 - self.level) * lists.mean(s - ctr) ** 2
         return ranking + self.regression * squares

@@ -85,7 +85,7 @@ class Trainer:
         self.impressions, self.clicks, self.seed = impressions, clicks, seed
         self.lists, self.prior = label(product, impressions, clicks, method)
         level = level_weight(self.lists) if method.discount_levels else 1.0
-        self.loss = Loss(self.prior.mean, method.regression, level)
+        self.loss = Loss(self.prior.mean, method.temperature, method.regression, level)
         order = torch.randperm(len(self.lists), generator=torch.Generator().manual_seed(seed))
         parts = order.tensor_split(min(FOLDS, len(order)))
         self.folds = [
