@@ -19,7 +19,7 @@ import (
 type bench struct {
 	Only    []string      `arg:"" optional:"" help:"Sections to run: ${sections}. By default, the first four."`
 	Each    time.Duration `default:"5s" help:"How long each measurement lasts."`
-	Program string        `default:"bin/vitrine" type:"existingfile"`
+	Program string        `default:"bin/vitrine" type:"path"`
 	Cache   string        `default:".tools/bench" type:"path" help:"Folder for models, images and the peers' packages."`
 	Photos  string        `type:"existingdir" help:"Folder of photos named *.jpg to make the JPEGs from. By default they are drawn."`
 	Peers   bool          `default:"true" negatable:"" help:"Time LitServe and Vowpal Wabbit too."`
