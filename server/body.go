@@ -24,8 +24,15 @@ const (
 	batchBody = 32 << 20
 	imageBody = 128 << 20 // of JSON that carries images
 
-	// Bodies above smallBody share this much room, so that many at once cannot exhaust memory.
+	// Large bodies share this much memory, so that many at once cannot exhaust it.
 	bodiesInHand = 1 << 30
+)
+
+// What a body is reckoned to take in memory, as it is read and once it is decoded.
+const (
+	byteCost  = 3
+	valueCost = 256
+	freeCost  = byteCost * smallBody // needs no room
 )
 
 // maxValues bounds what a body can decode to, since a value may be far larger than its text.
@@ -38,35 +45,31 @@ func (c *call) admit(limit int64) error {
 	case size > limit:
 		return tooLarge(limit)
 	case size < 0:
-		c.Request.Body = &chunked{ReadCloser: http.MaxBytesReader(c.Writer, c.Request.Body, limit), call: c, limit: limit}
+		c.Request.Body = &chunked{ReadCloser: http.MaxBytesReader(c.Writer, c.Request.Body, limit), call: c}
 	}
-	return c.makeRoom(size)
+	return c.makeRoom(byteCost * size)
 }
 
-// chunked is a body of unknown size. Most are small, so it takes room only once it proves not to be.
+// chunked is a body of unknown size, which takes room as it comes.
 type chunked struct {
 	io.ReadCloser
-	call        *call
-	limit, read int64
+	call *call
+	read int64
 }
 
 func (b *chunked) Read(p []byte) (int, error) {
-	if b.read > smallBody && b.call.held == 0 {
-		if err := b.call.makeRoom(b.limit); err != nil {
-			return 0, err
-		}
-	}
 	n, err := b.ReadCloser.Read(p)
 	b.read += int64(n)
-	return n, err
+	return n, cmp.Or(b.call.makeRoom(byteCost*b.read), err)
 }
 
-func (c *call) makeRoom(size int64) error {
-	if size > smallBody {
-		if !c.server.bodies.TryAcquire(size) {
+// makeRoom raises the room that the call holds to a cost. The costliest call can still go alone.
+func (c *call) makeRoom(cost int64) error {
+	if more := min(cost, bodiesInHand) - c.held; cost > freeCost && more > 0 {
+		if !c.server.bodies.TryAcquire(more) {
 			return fault.New(fault.Unavailable, "", "too many large requests are in hand")
 		}
-		c.held += size
+		c.held += more
 	}
 	return nil
 }
@@ -90,7 +93,12 @@ func (c *call) readInto(b *bytes.Buffer, limit int64) error {
 	if err := c.admit(limit); err != nil {
 		return err
 	}
-	b.Grow(int(max(0, c.Request.ContentLength)) + bytes.MinRead)
+	if c.Request.ContentLength < 0 { // a buffer that doubles would take twice the memory that this does
+		data, err := io.ReadAll(c.Request.Body)
+		*b = *bytes.NewBuffer(data)
+		return unreadable(err)
+	}
+	b.Grow(int(c.Request.ContentLength) + bytes.MinRead)
 	_, err := b.ReadFrom(c.Request.Body)
 	return unreadable(err)
 }
@@ -112,6 +120,13 @@ func (c *call) bind(limit int64, into any, options ...json.Options) error {
 	if err := c.readInto(b, limit); err != nil {
 		return err
 	}
+	values := bytes.Count(b.Bytes(), []byte(","))
+	if values > maxValues {
+		return fault.New(fault.TooLarge, "", "the body has more than %d values", maxValues)
+	}
+	if err := c.makeRoom(int64(byteCost*b.Len() + valueCost*values)); err != nil {
+		return err
+	}
 	return decode(b.Bytes(), into, options...)
 }
 
@@ -119,9 +134,6 @@ func decode(data []byte, into any, options ...json.Options) error {
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
 	if len(data) == 0 || string(data) == "null" {
 		return fault.New(fault.Invalid, "", "the body must be a JSON object")
-	}
-	if len(data) > maxValues && bytes.Count(data, []byte(",")) > maxValues {
-		return fault.New(fault.TooLarge, "", "the body has more than %d values", maxValues)
 	}
 	return explain(json.Unmarshal(data, into, options...))
 }
