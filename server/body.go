@@ -67,6 +67,8 @@ func (b *chunked) Read(p []byte) (int, error) {
 func (c *call) makeRoom(cost int64) error {
 	if more := min(cost, bodiesInHand) - c.held; cost > freeCost && more > 0 {
 		if !c.server.bodies.TryAcquire(more) {
+			c.server.bodies.Release(c.held) // at once, or bodies that grow together would all be refused
+			c.held = 0
 			return fault.New(fault.Unavailable, "", "too many large requests are in hand")
 		}
 		c.held += more

@@ -62,7 +62,7 @@ type Parts struct {
 type server struct {
 	Parts
 	engine *gin.Engine
-	bodies *semaphore.Weighted // bytes of large bodies in hand
+	bodies *semaphore.Weighted // the memory of large bodies in hand
 
 	proxyWarning sync.Once
 }
