@@ -7,7 +7,7 @@ export ORT_DISABLE_TELEMETRY = 1
 PYTHON = go run -C exporter ./python
 TARGET = vitrine-$(shell go env GOOS)-$(shell go env GOARCH)
 
-.PHONY: build run test lint lint-docker race fuzz vulncheck bench install dist generate vam-starter conna-demo clean
+.PHONY: build run test lint lint-docker conformance race fuzz vulncheck bench install dist generate vam-starter conna-demo clean
 
 build: ## bin/vitrine, and ONNX Runtime in the user's cache
 	go build -o bin/vitrine ./cmd/vitrine
@@ -32,6 +32,9 @@ lint-docker: ## needs hadolint, docker-compose and promtool, and no Docker engin
 	VITRINE_API_KEY=any docker-compose -f docker/compose.yaml config -q
 	promtool check rules docker/alerts.yaml
 	promtool test rules docker/alerts_test.yaml
+
+conformance: build ## Schemathesis against the OpenAPI file
+	.ci/conformance
 
 race:
 	go test -race -timeout 60m ./...

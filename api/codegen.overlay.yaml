@@ -5,3 +5,5 @@ actions:
   - { target: $.components.parameters, remove: true }
   - { target: $.components.responses, remove: true }
   - { target: $.components.securitySchemes, remove: true }
+  # Null decodes as absent, and needs no pointer.
+  - { target: $..nullable, remove: true }

@@ -6,7 +6,7 @@ info:
     Vitrine decides which ad creative to show, and learns from the clicks. A key belongs to one advertiser and
     has one scope; `x-scope` gives the least that an operation needs, in the order publishable, serve, admin,
     operator. Errors are RFC 9457 problems that name the field and the cause. In a batch, a bad row gets its own
-    error and the other rows go through. Days are UTC.
+    error and the other rows go through. An optional field that is null counts as absent. Days are UTC.
 servers:
   - url: /
 security:
@@ -772,7 +772,7 @@ paths:
       requestBody:
         required: true
         content:
-          "application/zip": { schema: { $ref: "#/components/schemas/File" } }
+          "*/*": { schema: { $ref: "#/components/schemas/File" } }
       responses:
         "200":
           description: The model.
@@ -931,7 +931,7 @@ paths:
       operationId: productAd
       tags: [Ads]
       x-scope: publishable
-      security: [{ publishable: [] }]
+      security: [{ bearer: [] }, { publishable: [] }]
       summary: Serve a creative as a page for an iframe
       parameters:
         - { $ref: "#/components/parameters/UserId" }
@@ -948,7 +948,7 @@ paths:
       operationId: productAdImage
       tags: [Ads]
       x-scope: publishable
-      security: [{ publishable: [] }]
+      security: [{ bearer: [] }, { publishable: [] }]
       summary: Serve a creative as a plain image
       description: >-
         Counts an impression. Wrap it in a link to the `click` URL beside it, with the same query, so that its
@@ -968,7 +968,7 @@ paths:
       operationId: productAdClick
       tags: [Ads]
       x-scope: publishable
-      security: [{ publishable: [] }]
+      security: [{ bearer: [] }, { publishable: [] }]
       summary: Count a click on the plain image that this visitor last saw
       parameters:
         - { $ref: "#/components/parameters/UserId" }
@@ -983,7 +983,7 @@ paths:
       operationId: campaignAd
       tags: [Ads]
       x-scope: publishable
-      security: [{ publishable: [] }]
+      security: [{ bearer: [] }, { publishable: [] }]
       summary: Serve a bundle as a page for an iframe
       parameters:
         - { $ref: "#/components/parameters/UserId" }
@@ -1153,8 +1153,8 @@ components:
     After: { name: after, in: query, description: The `next` of the page before., schema: { type: string } }
     Limit: { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
     CampaignFilter: { name: campaign_id, in: query, description: By default every campaign., schema: { type: string } }
-    From: { name: from, in: query, description: The first day. Counts are kept by day for 13 weeks., schema: { type: string, format: date } }
-    To: { name: to, in: query, description: The last day., schema: { type: string, format: date } }
+    From: { name: from, in: query, description: The first day. Counts are kept by day for 13 weeks., schema: { type: string, pattern: "^([0-9]{4}-[0-9]{2}-[0-9]{2})?$" } }
+    To: { name: to, in: query, description: The last day., schema: { type: string, pattern: "^([0-9]{4}-[0-9]{2}-[0-9]{2})?$" } }
     ByDay: { name: by_day, in: query, description: Gives a row for each day., schema: { type: boolean } }
     Format: { name: format, in: query, schema: { type: string, enum: [json, csv], default: json } }
 
@@ -1168,6 +1168,11 @@ components:
     ID:
       description: Any UTF-8 text of 1 to 200 bytes. An integer is taken as its digits, and comes back as a string.
       oneOf: [{ type: string, minLength: 1, maxLength: 200 }, { type: integer }]
+    OptionalID:
+      x-go-type: ID
+      description: An ID. The empty string, like null, is none.
+      nullable: true
+      oneOf: [{ type: string, maxLength: 200 }, { type: integer }]
     Price:
       description: An amount, or an amount and an ISO 4217 currency such as `"19.99 USD"`.
       oneOf: [{ type: number, minimum: 0 }, { type: string, pattern: "^[0-9]+(\\.[0-9]+)?( [A-Z]{3})?$" }]
@@ -1199,9 +1204,9 @@ components:
       required: [product_id]
       properties:
         product_id: { $ref: "#/components/schemas/ID" }
-        user_id: { $ref: "#/components/schemas/ID" }
-        candidates: { type: array, minItems: 1, maxItems: 1000, items: { $ref: "#/components/schemas/ID" }, description: The creatives to choose among; by default all. }
-        no_tracking: { type: boolean, description: "Ignore `user_id`, and keep nothing about the user." }
+        user_id: { $ref: "#/components/schemas/OptionalID" }
+        candidates: { type: array, minItems: 1, maxItems: 1000, items: { $ref: "#/components/schemas/ID" }, description: The creatives to choose among; by default all., nullable: true }
+        no_tracking: { type: boolean, description: "Ignore `user_id`, and keep nothing about the user.", nullable: true }
     Decision:
       type: object
       required: [decision_id, product_id, creative_id, propensity, holdout, impression_url, click_url]
@@ -1234,16 +1239,16 @@ components:
       required: [campaign_id]
       properties:
         campaign_id: { $ref: "#/components/schemas/ID" }
-        user_id: { $ref: "#/components/schemas/ID" }
-        history: { type: array, maxItems: 1000, items: { $ref: "#/components/schemas/ID" }, description: "Products, oldest first; by default the history kept for `user_id`." }
-        count: { type: integer, minimum: 1, maximum: 20, default: 1, x-go-type-skip-optional-pointer: false, description: The most alternatives to return. No two have the same products. }
-        images: { type: array, maxItems: 100, items: { type: string, format: byte, x-go-type: Image }, description: Scored by VAM while Conna runs. }
-        template_id: { $ref: "#/components/schemas/ID" }
-        pinned: { type: array, maxItems: 12, items: { $ref: "#/components/schemas/ID" }, description: Adds to the campaign's. }
-        excluded: { type: array, maxItems: 1000, items: { $ref: "#/components/schemas/ID" }, description: Adds to the campaign's. }
-        rank: { type: boolean, description: "Render each alternative, and order them by VAM's score." }
-        preview: { type: boolean, description: The decisions' events are never counted. }
-        no_tracking: { type: boolean, description: "Ignore `user_id`, and keep nothing about the user, not even `history`." }
+        user_id: { $ref: "#/components/schemas/OptionalID" }
+        history: { type: array, maxItems: 1000, items: { $ref: "#/components/schemas/ID" }, description: "Products, oldest first; by default the history kept for `user_id`.", nullable: true }
+        count: { type: integer, minimum: 1, maximum: 20, default: 1, x-go-type-skip-optional-pointer: false, description: The most alternatives to return. No two have the same products., nullable: true }
+        images: { type: array, maxItems: 100, items: { type: string, format: byte, x-go-type: Image }, description: Scored by VAM while Conna runs., nullable: true }
+        template_id: { $ref: "#/components/schemas/OptionalID" }
+        pinned: { type: array, maxItems: 12, items: { $ref: "#/components/schemas/ID" }, description: Adds to the campaign's., nullable: true }
+        excluded: { type: array, maxItems: 1000, items: { $ref: "#/components/schemas/ID" }, description: Adds to the campaign's., nullable: true }
+        rank: { type: boolean, description: "Render each alternative, and order them by VAM's score.", nullable: true }
+        preview: { type: boolean, description: The decisions' events are never counted., nullable: true }
+        no_tracking: { type: boolean, description: "Ignore `user_id`, and keep nothing about the user, not even `history`.", nullable: true }
     BundleItem:
       type: object
       required: [product_id, click_url]
@@ -1298,8 +1303,8 @@ components:
       properties:
         type: { type: string, enum: [impression, click], x-enum-varnames: [Impression, Click] }
         decision_id: { type: string }
-        slot: { type: integer, minimum: 0, x-go-type-skip-optional-pointer: false, description: "The bundle's item that was clicked, from 0." }
-        user_agent: { type: string, description: "The device's, so that crawlers are not counted; by default the header `X-Device-User-Agent`." }
+        slot: { type: integer, minimum: 0, x-go-type-skip-optional-pointer: false, description: "The bundle's item that was clicked, from 0.", nullable: true }
+        user_agent: { type: string, description: "The device's, so that crawlers are not counted; by default the header `X-Device-User-Agent`.", nullable: true }
     EventBatch:
       type: object
       required: [events]
@@ -1320,7 +1325,7 @@ components:
         creative_id: { $ref: "#/components/schemas/ID" }
         impressions: { type: integer, format: int64, minimum: 0, maximum: 1000000000000 }
         clicks: { type: integer, format: int64, minimum: 0, description: At most `impressions`. }
-        day: { type: string, format: date, x-go-type: string, description: Without it the counts join the totals alone. }
+        day: { type: string, format: date, x-go-type: string, description: Without it the counts join the totals alone., nullable: true }
     CountBatch:
       type: object
       required: [batch_id, counts]
@@ -1354,10 +1359,10 @@ components:
     CreativeFields:
       type: object
       properties:
-        image: { type: string, format: byte, x-go-type: Image, description: Base64 of at most 32 MiB. }
-        image_url: { type: string, maxLength: 2000, description: Fetched and kept. `image` wins over it. }
-        prior_ctr: { type: number, minimum: 0, maximum: 1, exclusiveMaximum: true, x-go-type-skip-optional-pointer: false, description: Stands in for VAM's score; 0 removes it. }
-        paused: { type: boolean, x-go-type-skip-optional-pointer: false }
+        image: { type: string, format: byte, x-go-type: Image, description: Base64 of at most 32 MiB., nullable: true }
+        image_url: { type: string, maxLength: 2000, description: Fetched and kept. `image` wins over it., nullable: true }
+        prior_ctr: { type: number, minimum: 0, maximum: 1, exclusiveMaximum: true, x-go-type-skip-optional-pointer: false, description: Stands in for VAM's score; 0 removes it., nullable: true }
+        paused: { type: boolean, x-go-type-skip-optional-pointer: false, nullable: true }
     CreativeInput:
       allOf:
         - { type: object, required: [id], properties: { id: { $ref: "#/components/schemas/ID" } } }
@@ -1365,17 +1370,17 @@ components:
     ProductInput:
       type: object
       properties:
-        title: { type: string, maxLength: 500, x-go-type-skip-optional-pointer: false }
-        link: { type: string, maxLength: 2000, x-go-type-skip-optional-pointer: false, description: An http or https URL. }
-        price: { allOf: [{ $ref: "#/components/schemas/Price" }], x-go-type-skip-optional-pointer: false }
-        sale_price: { allOf: [{ $ref: "#/components/schemas/Price" }], x-go-type-skip-optional-pointer: false, description: Shown in place of `price`; 0 removes it. }
-        category: { type: string, maxLength: 750, x-go-type-skip-optional-pointer: false }
-        availability: { allOf: [{ $ref: "#/components/schemas/Availability" }], x-go-type-skip-optional-pointer: false, description: A product that is out of stock joins no bundle. }
-        starts_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false, description: It is not served before this. }
-        ends_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false, description: It is not served from this time on. }
-        paused: { type: boolean, x-go-type-skip-optional-pointer: false }
-        control: { type: string, maxLength: 200, x-go-type-skip-optional-pointer: false, description: The creative that the holdout sees; by default a uniform choice. }
-        creatives: { type: array, maxItems: 1000, items: { $ref: "#/components/schemas/CreativeInput" } }
+        title: { type: string, maxLength: 500, x-go-type-skip-optional-pointer: false, nullable: true }
+        link: { type: string, maxLength: 2000, x-go-type-skip-optional-pointer: false, description: An http or https URL., nullable: true }
+        price: { allOf: [{ $ref: "#/components/schemas/Price" }], x-go-type-skip-optional-pointer: false, nullable: true }
+        sale_price: { allOf: [{ $ref: "#/components/schemas/Price" }], x-go-type-skip-optional-pointer: false, description: Shown in place of `price`; 0 removes it., nullable: true }
+        category: { type: string, maxLength: 750, x-go-type-skip-optional-pointer: false, nullable: true }
+        availability: { allOf: [{ $ref: "#/components/schemas/Availability" }], x-go-type-skip-optional-pointer: false, description: A product that is out of stock joins no bundle., nullable: true }
+        starts_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false, description: It is not served before this., nullable: true }
+        ends_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false, description: It is not served from this time on., nullable: true }
+        paused: { type: boolean, x-go-type-skip-optional-pointer: false, nullable: true }
+        control: { type: string, maxLength: 200, x-go-type-skip-optional-pointer: false, description: The creative that the holdout sees; by default a uniform choice., nullable: true }
+        creatives: { type: array, maxItems: 1000, items: { $ref: "#/components/schemas/CreativeInput" }, nullable: true }
     ProductRow:
       allOf:
         - { type: object, required: [id], properties: { id: { $ref: "#/components/schemas/ID" } } }
@@ -1502,7 +1507,7 @@ components:
       type: object
       required: [image]
       properties:
-        id: { $ref: "#/components/schemas/ID" }
+        id: { $ref: "#/components/schemas/OptionalID" }
         image: { type: string, format: byte, x-go-type: Image }
     RankRequest:
       type: object
@@ -1530,18 +1535,18 @@ components:
       type: object
       additionalProperties: false
       properties:
-        id: { type: string, description: "Ignored, so that a reply can be sent back." }
-        model: { type: string, maxLength: 200, description: "A Conna's name. Without one, bundles are rule-based." }
-        products: { type: array, maxItems: 1000000, items: { $ref: "#/components/schemas/ID" }, description: By default all. }
-        slogans: { type: array, maxItems: 200, items: { $ref: "#/components/schemas/ID" }, x-omitempty: false, x-omitzero: true, description: "By default the model's, or with no model all saved ones. One that is not saved has its id as its text." }
-        templates: { type: array, maxItems: 50, items: { $ref: "#/components/schemas/ID" }, x-omitempty: false, x-omitzero: true, description: "By default the model's, or with no model all that have a layout." }
-        pinned: { type: array, maxItems: 12, items: { $ref: "#/components/schemas/ID" }, description: In every bundle while they can be served. }
-        excluded: { type: array, maxItems: 100000, items: { $ref: "#/components/schemas/ID" } }
-        conflicts: { type: array, maxItems: 10000, items: { type: array, minItems: 2, maxItems: 1000, items: { $ref: "#/components/schemas/ID" } }, description: Groups of which a bundle holds at most one. }
-        explore: { type: number, minimum: 0, maximum: 1, default: 0.05, x-go-type-skip-optional-pointer: false, description: How often a model's template and slogans give way to random ones. }
-        starts_at: { type: string, format: date-time }
-        ends_at: { type: string, format: date-time }
-        paused: { type: boolean }
+        id: { readOnly: true, type: string, description: "Ignored, so that a reply can be sent back." }
+        model: { type: string, maxLength: 200, description: "A Conna's name. Without one, bundles are rule-based.", nullable: true }
+        products: { type: array, maxItems: 1000000, items: { $ref: "#/components/schemas/ID" }, description: By default all., nullable: true }
+        slogans: { type: array, maxItems: 200, items: { $ref: "#/components/schemas/ID" }, x-omitempty: false, x-omitzero: true, description: "By default the model's, or with no model all saved ones. One that is not saved has its id as its text.", nullable: true }
+        templates: { type: array, maxItems: 50, items: { $ref: "#/components/schemas/ID" }, x-omitempty: false, x-omitzero: true, description: "By default the model's, or with no model all that have a layout.", nullable: true }
+        pinned: { type: array, maxItems: 12, items: { $ref: "#/components/schemas/ID" }, description: In every bundle while they can be served., nullable: true }
+        excluded: { type: array, maxItems: 100000, items: { $ref: "#/components/schemas/ID" }, nullable: true }
+        conflicts: { type: array, maxItems: 10000, items: { type: array, minItems: 2, maxItems: 1000, items: { $ref: "#/components/schemas/ID" } }, description: Groups of which a bundle holds at most one., nullable: true }
+        explore: { type: number, minimum: 0, maximum: 1, default: 0.05, x-go-type-skip-optional-pointer: false, description: How often a model's template and slogans give way to random ones., nullable: true }
+        starts_at: { type: string, format: date-time, nullable: true }
+        ends_at: { type: string, format: date-time, nullable: true }
+        paused: { type: boolean, nullable: true }
     Campaign: { $ref: "#/components/schemas/CampaignSettings" }
     CampaignPage:
       type: object
@@ -1554,12 +1559,12 @@ components:
       additionalProperties: false
       required: [text]
       properties:
-        id: { type: string, description: "Ignored, so that a reply can be sent back." }
+        id: { readOnly: true, type: string, description: "Ignored, so that a reply can be sent back." }
         text: { type: string, minLength: 1, maxLength: 300 }
-        products: { type: array, maxItems: 10000, items: { $ref: "#/components/schemas/ID" }, description: "With this or `categories`, the slogan shows only when every product of the bundle is listed in one of them." }
-        categories: { type: array, maxItems: 1000, items: { type: string }, description: "`Shoes` also covers `Shoes > Boots`." }
-        paused: { type: boolean }
-        missing_glyphs: { type: array, items: { type: string }, description: "In a reply, the characters that no font can draw." }
+        products: { type: array, maxItems: 10000, items: { $ref: "#/components/schemas/ID" }, description: "With this or `categories`, the slogan shows only when every product of the bundle is listed in one of them.", nullable: true }
+        categories: { type: array, maxItems: 1000, items: { type: string, minLength: 1 }, description: "`Shoes` also covers `Shoes > Boots`.", nullable: true }
+        paused: { type: boolean, nullable: true }
+        missing_glyphs: { readOnly: true, type: array, items: { type: string }, description: "In a reply, the characters that no font can draw." }
     Slogan: { $ref: "#/components/schemas/SloganSettings" }
     SloganPage:
       type: object
@@ -1719,7 +1724,7 @@ components:
       required: [version]
       properties:
         version: { type: string }
-        percent: { type: integer, minimum: 1, maximum: 100, default: 100, x-go-type-skip-optional-pointer: false }
+        percent: { type: integer, minimum: 1, maximum: 100, default: 100, x-go-type-skip-optional-pointer: false, nullable: true }
 
     # Access
     Scope:
@@ -1732,10 +1737,10 @@ components:
       required: [scope]
       properties:
         scope: { $ref: "#/components/schemas/Scope" }
-        advertiser: { x-go-type: ID, allOf: [{ $ref: "#/components/schemas/ID" }], description: By default the caller's. Only the operator may name another. }
-        name: { type: string, maxLength: 200 }
-        origins: { type: array, maxItems: 100, items: { type: string }, description: "The sites that may use a publishable key, such as `https://shop.example`; `*` for any." }
-        rate_limit: { type: integer, minimum: 1, x-go-type-skip-optional-pointer: false, description: "Requests a second on each replica. By default 10,000 for a publishable key and 200,000 for the others." }
+        advertiser: { x-go-type: ID, allOf: [{ $ref: "#/components/schemas/OptionalID" }], description: By default the caller's. Only the operator may name another. }
+        name: { type: string, maxLength: 200, nullable: true }
+        origins: { type: array, maxItems: 100, items: { type: string }, description: "The sites that may use a publishable key, such as `https://shop.example`; `*` for any.", nullable: true }
+        rate_limit: { type: integer, minimum: 1, x-go-type-skip-optional-pointer: false, description: "Requests a second on each replica. By default 10,000 for a publishable key and 200,000 for the others.", nullable: true }
     Key:
       type: object
       required: [id, advertiser, scope, rate_limit, created_at]

@@ -224,11 +224,11 @@ type BundleRequest struct {
 	// Rank Render each alternative, and order them by VAM's score.
 	Rank bool `json:"rank,omitempty,omitzero"`
 
-	// TemplateID Any UTF-8 text of 1 to 200 bytes. An integer is taken as its digits, and comes back as a string.
-	TemplateID ID `json:"template_id,omitempty,omitzero"`
+	// TemplateID An ID. The empty string, like null, is none.
+	TemplateID OptionalID `json:"template_id,omitempty,omitzero"`
 
-	// UserID Any UTF-8 text of 1 to 200 bytes. An integer is taken as its digits, and comes back as a string.
-	UserID ID `json:"user_id,omitempty,omitzero"`
+	// UserID An ID. The empty string, like null, is none.
+	UserID OptionalID `json:"user_id,omitempty,omitzero"`
 }
 
 // BundleResults defines model for BundleResults.
@@ -555,10 +555,13 @@ type ModelVersion struct {
 
 // NamedImage defines model for NamedImage.
 type NamedImage struct {
-	// ID Any UTF-8 text of 1 to 200 bytes. An integer is taken as its digits, and comes back as a string.
-	ID    ID    `json:"id,omitempty,omitzero"`
-	Image Image `json:"image"`
+	// ID An ID. The empty string, like null, is none.
+	ID    OptionalID `json:"id,omitempty,omitzero"`
+	Image Image      `json:"image"`
 }
+
+// OptionalID An ID. The empty string, like null, is none.
+type OptionalID = ID
 
 // Posterior σ² ~ InvGamma(a, b) and w | σ² ~ N(mu, σ²·covariance), where covariance is the inverse of precision.
 type Posterior struct {
@@ -776,8 +779,8 @@ type SelectRequest struct {
 	// ProductID Any UTF-8 text of 1 to 200 bytes. An integer is taken as its digits, and comes back as a string.
 	ProductID ID `json:"product_id"`
 
-	// UserID Any UTF-8 text of 1 to 200 bytes. An integer is taken as its digits, and comes back as a string.
-	UserID ID `json:"user_id,omitempty,omitzero"`
+	// UserID An ID. The empty string, like null, is none.
+	UserID OptionalID `json:"user_id,omitempty,omitzero"`
 }
 
 // SelectResults defines model for SelectResults.

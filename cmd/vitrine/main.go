@@ -16,14 +16,14 @@ import (
 )
 
 // defaults hold for every command but the demo, whose simulated clicks must neither mix with real
-// ones nor fill the disk.
-var defaults = kong.Vars{"data": "vitrine-data", "retention": "720h"}
+// ones nor fill the disk, and whose uplift should show within minutes.
+var defaults = kong.Vars{"data": "vitrine-data", "retention": "720h", "holdout": "0.05"}
 
 type commands struct {
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 
 	Serve   serveCommand   `cmd:"" help:"Run the gateway."`
-	Demo    demoCommand    `cmd:"" set:"data=vitrine-demo" set:"retention=2h" help:"Run the gateway with a simulated shop and simulated shoppers."`
+	Demo    demoCommand    `cmd:"" set:"data=vitrine-demo" set:"retention=2h" set:"holdout=0.2" help:"Run the gateway with a simulated shop and simulated shoppers."`
 	Import  importCommand  `cmd:"" help:"Import a product feed, or a table of past counts."`
 	Export  exportCommand  `cmd:"" help:"Export every product with its counts and VAM features."`
 	Backup  backupCommand  `cmd:"" help:"Archive all data, images and models, also while serving."`

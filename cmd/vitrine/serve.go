@@ -21,7 +21,7 @@ type serveFlags struct {
 	baseFlags
 	Models           string        `placeholder:"DIR" type:"existingdir" help:"Folder whose subfolders are models. New versions in it take over."`
 	Policy           string        `default:"hbm" enum:"hbm,hbm-paper" help:"How creatives are chosen: hbm or hbm-paper."`
-	Holdout          float64       `default:"0.05" placeholder:"FRACTION" help:"Part of the users who get a uniform choice or the control (default: ${default})."`
+	Holdout          float64       `default:"${holdout}" placeholder:"FRACTION" help:"Part of the users who get a uniform choice or the control (default: ${default})."`
 	Window           time.Duration `default:"168h" help:"How long a decision's events are accepted."`
 	PublicURL        string        `name:"public-url" placeholder:"URL" help:"Where browsers reach the gateway. By default, the host of each request."`
 	TrustedProxies   []string      `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For is believed."`

@@ -69,6 +69,9 @@ func (s *Slogans) Put(ctx context.Context, advertiser, id string, slogan api.Slo
 	if strings.TrimSpace(slogan.Text) == "" {
 		return nil, fault.New(fault.Invalid, "text", "is required")
 	}
+	if slices.Contains(slogan.Categories, "") {
+		return nil, fault.New(fault.Invalid, "categories", "must not hold an empty one")
+	}
 	if err := cmp.Or(
 		api.CheckText("text", slogan.Text, 300),
 		api.CheckIDs("products", slogan.Products, 10_000),
