@@ -125,15 +125,15 @@ func TestLogsAndFilesHoldNoSecretAndNoUser(t *testing.T) {
 	p.kill()
 	require.Contains(t, p.log.String(), `"route":"/v1/users/:id"`)
 
-	written := p.log.String() + string(metrics)
-	eachFile(t, p.data, func(path string) { written += readText(t, path) })
+	written := []string{p.log.String(), string(metrics)}
+	eachFile(t, p.data, func(path string) { written = append(written, readText(t, path)) })
 	redis.Start()
 	for _, store := range []string{"redis://:not-" + password + "@" + redis.Addr, "redis://:" + password + "%zz@" + redis.Addr} {
 		_, err := vitrine(t, "serve", "--data", t.TempDir(), "--listen=127.0.0.1:0", "--store", store)
 		require.Error(t, err)
-		written += err.Error()
+		written = append(written, err.Error())
 	}
 	for _, secret := range []string{password, user, operatorKey, public, wrong, webhook, "203.0.113.9"} {
-		assert.False(t, strings.Contains(written, secret), "%s was written", secret)
+		assert.False(t, strings.Contains(strings.Join(written, "\n"), secret), "%s was written", secret)
 	}
 }

@@ -199,12 +199,18 @@ func arm(holdout bool) string {
 	return "policy"
 }
 
+// local returns the path of a tracking URL, which any gateway on the same store answers.
+func local(url string) string {
+	_, path, _ := strings.Cut(url, "/t/")
+	return "/t/" + path
+}
+
 // report sends a few events as pixels and click links, and the rest in a batch.
 func (c *crowd) report(ctx context.Context, happenings []happening) {
 	var batch api.EventBatch
 	for i, h := range happenings {
 		if i%50 == 0 {
-			c.insist(ctx, http.MethodGet, h.url[strings.Index(h.url, "/t/"):], nil, nil)
+			c.insist(ctx, http.MethodGet, local(h.url), nil, nil)
 			c.pixels.Add(1)
 		} else {
 			batch.Events = append(batch.Events, h.Event)

@@ -53,7 +53,6 @@ func TestTheFixtureIsServed(t *testing.T) {
 		require.NoError(t, os.CopyFS(r.path("spool"), os.DirFS(fixture+"/spool")))
 		r.clock.advance(time.Until(kept.Time))
 		c := r.launch(t).as(kept.Key)
-		local := func(url string) string { return url[strings.Index(url, "/t/"):] }
 
 		eventually(t, "the spooled click counts", func() bool { return c.totals("boots") == [2]int64{1103, 60} })
 		assert.Equal(t, 2, c.send(click(kept.Counted.DecisionID), impression(kept.Bundle.DecisionID)).Duplicates)
