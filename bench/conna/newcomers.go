@@ -19,8 +19,9 @@ import (
 )
 
 type newcomersCommand struct {
-	Seeds  int `default:"3" help:"Logs, and models of each."`
-	Epochs int `default:"6" help:"Passes over the log."`
+	Seeds  int  `default:"3" help:"Logs, and models of each."`
+	Epochs int  `default:"6" help:"Passes over the log."`
+	Words  bool `default:"true" negatable:"" help:"Give the catalogue its titles and categories, beside VAM's features."`
 }
 
 // Run keeps every fifth product and slogan out of training, and then has bundles made of those alone.
@@ -36,6 +37,7 @@ func (c *newcomersCommand) Run(ctx context.Context, rt *onnx.Runtime) error {
 		if err := w.addFeatures(ctx, rt); err != nil {
 			return err
 		}
+		w.catalog = dataset.Catalog{Products: keep(w.catalog.Products, c.Words, true), Slogans: keep(w.catalog.Slogans, c.Words, true)}
 		added := dataset.Catalog{Products: everyFifth(w.catalog.Products), Slogans: everyFifth(w.catalog.Slogans)}
 		w.forget(slices.Concat(added.Products, added.Slogans))
 		out := filepath.Join(dir, fmt.Sprint(seed))
@@ -58,18 +60,6 @@ func (w *world) offer(ctx context.Context, rt *onnx.Runtime, dir string, added d
 		return err
 	}
 	defer m.Close()
-	keep := func(items []conna.Item, words, features bool) []conna.Item {
-		items = slices.Clone(items)
-		for i := range items {
-			if !words {
-				items[i].Category, items[i].Text = "", ""
-			}
-			if !features {
-				items[i].Features = nil
-			}
-		}
-		return items
-	}
 	products, slogans := conna.Items(m.Vocabulary().Items), conna.Items(m.Vocabulary().Slogans)
 	for name, campaign := range map[string]dataset.Catalog{
 		"new products: id alone":           {Products: keep(added.Products, false, false), Slogans: slogans},
@@ -125,6 +115,20 @@ func (w *world) forget(objects []conna.Item) {
 	for i, b := range w.future {
 		w.future[i].History = strike(b.History)
 	}
+}
+
+// keep copies items with only some of their content.
+func keep(items []conna.Item, words, features bool) []conna.Item {
+	items = slices.Clone(items)
+	for i := range items {
+		if !words {
+			items[i].Category, items[i].Text = "", ""
+		}
+		if !features {
+			items[i].Features = nil
+		}
+	}
+	return items
 }
 
 func everyFifth(items []conna.Item) (fifth []conna.Item) {
