@@ -113,9 +113,14 @@ func (c *call) done(err error) error {
 }
 
 func (c *call) encode(status int, contentType []string, value any) error {
+	return c.respond(status, contentType, func(b *bytes.Buffer) error { return json.MarshalWrite(b, value, encoding) })
+}
+
+// respond answers with what a function writes, unless that fails.
+func (c *call) respond(status int, contentType []string, write func(*bytes.Buffer) error) error {
 	b := buffers.Get().(*bytes.Buffer)
 	defer recycle(b)
-	if err := json.MarshalWrite(b, value, encoding); err != nil {
+	if err := write(b); err != nil {
 		return err
 	}
 	b.WriteByte('\n')

@@ -1,10 +1,13 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 	"mime/multipart"
+	"net/http"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
 	"vitrine/api"
@@ -46,7 +49,13 @@ func (s *server) selectOne(c *call) error {
 		return err
 	}
 	decision, err := s.Decider.Select(c.ctx, c.caller(), request)
-	return c.reply(&decision, err)
+	if err != nil {
+		return err
+	}
+	return c.respond(http.StatusOK, jsonType, func(b *bytes.Buffer) error {
+		_, err := b.Write(appendDecision(b.AvailableBuffer(), &decision))
+		return err
+	})
 }
 
 // requests reads a batch of requests.
@@ -77,15 +86,26 @@ func (s *server) selectBatch(c *call) error {
 	for _, request := range batch.values {
 		s.Snapshots.Prefetch(state.Name{Advertiser: caller.Advertiser, ID: string(request.ProductID)})
 	}
-	decisions, results := make([]api.Decision, len(batch.values)), make([]any, len(batch.values))
-	for i, request := range batch.values {
-		err := batch.faults[i]
-		if err == nil {
-			decisions[i], err = s.Decider.Select(c.ctx, caller, request)
+	return c.respond(http.StatusOK, jsonType, func(b *bytes.Buffer) error {
+		b.WriteString(`{"results":[`)
+		for i, request := range batch.values {
+			if i > 0 {
+				b.WriteByte(',')
+			}
+			var decision api.Decision
+			err := batch.faults[i]
+			if err == nil {
+				decision, err = s.Decider.Select(c.ctx, caller, request)
+			}
+			if err == nil {
+				b.Write(appendDecision(b.AvailableBuffer(), &decision))
+			} else if err := json.MarshalWrite(b, c.result(nil, err), encoding); err != nil {
+				return err
+			}
 		}
-		results[i] = c.result(&decisions[i], err)
-	}
-	return c.reply(api.SelectResults{Results: results}, nil)
+		_, err := b.WriteString("]}")
+		return err
+	})
 }
 
 func (s *server) bundles(c *call) error {

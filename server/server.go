@@ -77,7 +77,7 @@ func New(parts Parts) (*gin.Engine, error) {
 	// Ids may hold "/" and "+". Gin would unescape them as a query, so call.param does it instead.
 	s.engine.UseEscapedPath, s.engine.UnescapePathValues = true, false
 	s.engine.RedirectTrailingSlash, s.engine.HandleMethodNotAllowed = false, true
-	s.engine.NoRoute(s.handler("other", open, 0, func(c *call) error {
+	s.engine.NoRoute(s.handler("other", open, 0, func(*call) error {
 		return fault.New(fault.NotFound, "", "there is no such route; /openapi.yaml lists them")
 	}))
 	s.engine.NoMethod(s.handler("other", open, 0, func(c *call) error {

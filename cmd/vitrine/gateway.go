@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -159,11 +160,11 @@ func (g *gateway) openModels(ctx context.Context, p server.Parts) (*registry.Reg
 			g.observe(model, batch, start, end)
 		}
 	}
-	runtime, err := onnx.Open(options)
+	rt, err := onnx.Open(options)
 	if err != nil {
 		return nil, err
 	}
-	models, err := registry.New(registry.Parts{Store: p.Store, Blobs: p.Blobs, Runtime: runtime, Dir: g.Models, Now: g.now})
+	models, err := registry.New(registry.Parts{Store: p.Store, Blobs: p.Blobs, Runtime: rt, Dir: g.Models, Now: g.now})
 	if err != nil {
 		return nil, err
 	}
@@ -225,6 +226,9 @@ func (g *gateway) close() error {
 
 // wait serves until ctx ends or the listener fails, and then closes.
 func (g *gateway) wait(ctx context.Context) error {
+	// With a small heap, the collector would run many times a second under load. It counts this block
+	// as live, and so waits for that much more garbage; the block itself is never resident.
+	defer runtime.KeepAlive(make([]byte, 192<<20))
 	select {
 	case err := <-g.failed:
 		return errors.Join(err, g.close())

@@ -48,10 +48,10 @@ func requireChanges(t *testing.T, want changes, job api.Import) {
 	require.Equal(t, want, changes{job.Created, job.Updated, job.Unchanged, job.Rejected}, "%v", job.Errors)
 }
 
-// creativeNames returns the ids of a product's creatives, less the hashes that feeds add.
-func (c caller) creativeNames(product string) (names []string) {
+// bootsCreatives returns the ids of that product's creatives, less the hashes that feeds add.
+func (c caller) bootsCreatives() (names []string) {
 	c.t.Helper()
-	for _, creative := range c.product(product).Creatives {
+	for _, creative := range c.product("boots").Creatives {
 		name, _, _ := strings.Cut(creative.ID, "~")
 		names = append(names, name)
 	}
@@ -180,10 +180,10 @@ func TestImportReplacesOnlyTheImagesOfFeeds(t *testing.T) {
 		"product_id,creative_id,image_url,paused\nboots," + second + "," + host + "/2.png,no",
 	} {
 		r.imported("", file)
-		require.Equal(t, []string{"1", "2", "by-hand-0123456789"}, r.creativeNames("boots"), file)
+		require.Equal(t, []string{"1", "2", "by-hand-0123456789"}, r.bootsCreatives(), file)
 	}
 	r.imported("", feed("boots,,@/4.png", "hat,,@/1.png", "boots,,@/2.png"))
-	require.Equal(t, []string{"2", "by-hand-0123456789", "4"}, r.creativeNames("boots"))
+	require.Equal(t, []string{"2", "by-hand-0123456789", "4"}, r.bootsCreatives())
 	require.Equal(t, [2]int64{50, 5}, r.totals("boots"))
 }
 
@@ -248,9 +248,9 @@ func TestImportCommandSendsLocalImages(t *testing.T) {
 
 	saveFile(t, dir, "feed.csv", []byte("id,image\nboots,img\\beside.png\n"))
 	r.command(t, "import", file, "--dry-run")
-	require.Len(t, r.creativeNames("boots"), 2)
+	require.Len(t, r.bootsCreatives(), 2)
 	r.command(t, "import", file)
-	require.Len(t, r.creativeNames("boots"), 1)
+	require.Len(t, r.bootsCreatives(), 1)
 }
 
 func TestImportForgetsOldJobs(t *testing.T) {

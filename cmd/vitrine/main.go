@@ -23,7 +23,7 @@ type commands struct {
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 
 	Serve   serveCommand   `cmd:"" help:"Run the gateway."`
-	Demo    demoCommand    `cmd:"" set:"data=vitrine-demo" set:"retention=2h" set:"holdout=0.2" help:"Run the gateway with a simulated shop and simulated shoppers."`
+	Demo    demoCommand    `cmd:"" set:"data=vitrine-demo" set:"retention=2h" set:"holdout=0.2" help:"Run the gateway with a simulated shop and simulated shoppers."` //nolint:staticcheck // kong repeats tags
 	Import  importCommand  `cmd:"" help:"Import a product feed, or a table of past counts."`
 	Export  exportCommand  `cmd:"" help:"Export every product with its counts and VAM features."`
 	Backup  backupCommand  `cmd:"" help:"Archive all data, images and models, also while serving."`

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"net/url"
+	"regexp"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -30,9 +30,11 @@ type serveFlags struct {
 	SnapshotMemory   int           `default:"384" placeholder:"MIB" help:"Memory for products' snapshots (default: ${default})."`
 }
 
+// publicURL has no query, and nothing that would need escaping in JSON or HTML.
+var publicURL = regexp.MustCompile(`^https?://[\w.:\[\]-]+(/[\w.~%/-]*)?$`)
+
 // Validate is called by the command line's parser.
 func (f *serveFlags) Validate() error {
-	public, err := url.Parse(f.PublicURL)
 	switch {
 	case !(f.Holdout >= 0 && f.Holdout <= 1):
 		return errors.New("--holdout must be from 0 to 1, such as 0.05 for 5%")
@@ -40,7 +42,7 @@ func (f *serveFlags) Validate() error {
 		return errors.New("--window must be from 1s to 1440h")
 	case f.ClientCap < 1 || f.SnapshotMemory < 1 || f.JournalRetention <= 0:
 		return errors.New("--client-cap, --snapshot-memory and --journal-retention must be positive")
-	case f.PublicURL != "" && (err != nil || public.Host == "" || public.RawQuery != "" || public.Scheme != "http" && public.Scheme != "https"):
+	case f.PublicURL != "" && !publicURL.MatchString(f.PublicURL):
 		return errors.New("--public-url must be like https://ads.example.com")
 	}
 	return nil

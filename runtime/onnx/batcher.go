@@ -56,7 +56,10 @@ func NewBatcher[In, Out any](rt *Runtime, batching Batching, run func([]In) ([]O
 	return b
 }
 
-// Do runs one input. It fails with fault.Unavailable when the queue is full or the Batcher closed.
+// ErrBusy is the fault.Unavailable for an input that finds the queue full.
+var ErrBusy = fault.New(fault.Unavailable, "", "the model is too busy; try again shortly")
+
+// Do runs one input. It fails with ErrBusy, or with another fault.Unavailable once the Batcher is closed.
 // If ctx ends first, Do returns its error at once; a run may then still be reading the input, so
 // the caller must not reuse the input's memory.
 func (b *Batcher[In, Out]) Do(ctx context.Context, input In) (Out, error) {
@@ -94,7 +97,7 @@ func (b *Batcher[In, Out]) enqueue(r request[In, Out]) error {
 	case b.queue <- r:
 		return nil
 	default:
-		return fault.New(fault.Unavailable, "", "the %s model is too busy; try again shortly", b.batching.Kind)
+		return ErrBusy
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"vitrine/api"
 	"vitrine/internal/fault"
 	"vitrine/runtime/conna"
+	"vitrine/runtime/onnx"
 	"vitrine/server/campaign"
 	"vitrine/server/compose"
 	"vitrine/server/journal"
@@ -99,7 +100,7 @@ func (d *Decider) bundles(ctx context.Context, caller Caller, request *api.Bundl
 		switch {
 		case err == nil:
 			reply.Source, reply.FallbackReason, reply.ModelVersion = api.SourceModel, "", from.model.Version()
-		case c.refusal != nil || ctx.Err() != nil:
+		case c.refusal != nil || ctx.Err() != nil || errors.Is(err, onnx.ErrBusy): // a fallback would add to the load
 			return reply, err
 		default:
 			reply.FallbackReason = fallbackReason(ctx, err)
