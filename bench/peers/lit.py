@@ -66,7 +66,9 @@ def main() -> None:
         export(args.graph)
         return
     api = {"conna": Conna, "resnet": ResNet}[args.task](args.graph, args.batch)
-    server = litserve.LitServer(api, accelerator="cpu", workers_per_device=os.cpu_count() or 1, fast_queue=True)
+    server = litserve.LitServer(
+        api, accelerator="cpu", workers_per_device=os.cpu_count() or 1, fast_queue=True
+    )
     server.run(host="127.0.0.1", port=args.port, log_level="error", generate_client_file=False)
 
 

@@ -76,7 +76,7 @@ type trial struct {
 	Product     []int          `json:"product"` // of each row in Train, as are the counts
 	Impressions []int64        `json:"impressions"`
 	Clicks      []int64        `json:"clicks"`
-	Method      map[string]any `json:"method"`          // VAM's, in PyTorch and fp32
+	Method      map[string]any `json:"method"`         // VAM's, in PyTorch and fp32
 	Ridge       int            `json:"ridge,omitzero"` // or else a ridge regression on the last so many channels
 }
 

@@ -144,7 +144,7 @@ func (c *Campaigns) Put(ctx context.Context, advertiser, id string, settings api
 		api.CheckIDs("pinned", settings.Pinned, MaxPinned),
 		api.CheckIDs("excluded", settings.Excluded, maxExcluded),
 		checkConflicts(settings.Conflicts),
-		campaign.Schedule.Check(),
+		campaign.Check(),
 	)
 	switch {
 	case err != nil:

@@ -107,12 +107,7 @@ func (s *Snapshots) Fresh(ctx context.Context, advertiser string, ids ...string)
 }
 
 // Counted has products refolded and their posteriors saved, soon.
-func (s *Snapshots) Counted(products []state.Name) {
-	for _, name := range products {
-		s.cache.Age(name)
-	}
-	s.queue(true, products...)
-}
+func (s *Snapshots) Counted(products []state.Name) { s.queue(true, products...) }
 
 func (s *Snapshots) queue(save bool, names ...state.Name) {
 	s.mu.Lock()
@@ -147,7 +142,7 @@ func (s *Snapshots) Fold(ctx context.Context) error {
 	}
 	s.mu.Unlock()
 
-	snaps, err := s.cache.Refresh(ctx, names...)
+	snaps, err := s.cache.Reload(ctx, names...)
 	var counted []*Snapshot
 	for i, snap := range snaps {
 		if snap == nil {

@@ -128,7 +128,7 @@ func (s *slot[V]) invalidate() {
 	s.staleAt.Store(s.clock.Add(1))
 }
 
-// Age makes a value stale, but lets it serve for most of a second more, in which Refresh can
+// Age makes a value stale, but lets it serve for most of a second more, in which Reload can
 // replace it without making anyone wait. It reports whether there is such a value.
 func (c *Cache[V]) Age(name Name) bool {
 	entry, ok := c.slots.GetEntryQuietly(name)
@@ -143,12 +143,6 @@ func (c *Cache[V]) Age(name Name) bool {
 	}
 	s.staleAt.Store(s.clock.Add(1))
 	return true
-}
-
-// Has reports whether a value is held or is being loaded.
-func (c *Cache[V]) Has(name Name) bool {
-	_, ok := c.slots.GetEntryQuietly(name)
-	return ok
 }
 
 // Get returns a value. It fails only if there is none, fresh or stale, and the load fails.
@@ -204,22 +198,13 @@ func (c *Cache[V]) Prefetch(name Name) {
 	}
 }
 
-// Refresh returns values that are neither stale nor aging, however long that takes. One that
-// cannot be loaded is left zero, and the first such error is returned with the others.
-func (c *Cache[V]) Refresh(ctx context.Context, names ...Name) ([]V, error) {
-	return c.awaitAll(ctx, names, func(s *slot[V]) uint64 { return s.staleAt.Load() })
-}
-
-// Reload is Refresh that reads the store whatever is held. Get does not wait for it.
+// Reload reads values from the store, whatever is held; Get does not wait for it. A value that
+// cannot be read is left zero, and the first such error is returned with the others.
 func (c *Cache[V]) Reload(ctx context.Context, names ...Name) ([]V, error) {
-	return c.awaitAll(ctx, names, func(s *slot[V]) uint64 { return s.clock.Add(1) })
-}
-
-func (c *Cache[V]) awaitAll(ctx context.Context, names []Name, need func(*slot[V]) uint64) ([]V, error) {
 	slots, needs := make([]*slot[V], len(names)), make([]uint64, len(names))
 	for i, name := range names {
 		slots[i] = c.slot(name)
-		needs[i] = need(slots[i])
+		needs[i] = slots[i].clock.Add(1)
 		c.start(name, slots[i], needs[i])
 	}
 	values := make([]V, len(names))

@@ -156,7 +156,7 @@ func TestCacheIsBoundedByWeight(t *testing.T) {
 	assert.Eventually(t, func() bool {
 		held := 0
 		for i := range 500 {
-			if cache.Has(state.Name{ID: fmt.Sprint(i)}) {
+			if _, ok := cache.Held(state.Name{ID: fmt.Sprint(i)}); ok {
 				held++
 			}
 		}
