@@ -15,7 +15,7 @@ import (
 const maxEvents = 10_000
 
 func (s *server) eventRoutes() {
-	s.route("POST /v1/events", access.Publishable, quick, s.recordEvents)
+	s.route("POST /v1/events", access.Publishable, hot, s.recordEvents)
 	s.route("POST /v1/webhooks/:advertiser", open, quick, s.receiveWebhook)
 	s.route("POST /v1/counts", access.Serve, usual, s.addCounts)
 	s.route("POST /v1/history", access.Serve, usual, s.pushHistory)

@@ -115,7 +115,7 @@ func LoadPrecision(rt *onnx.Runtime, fsys fs.FS, precision Precision) (*Model, e
 	}
 
 	// On a CPU, a batch gains only until its activations outgrow the cache.
-	inputs, batch := []string{"tokens", "signals"}, 4
+	inputs, batch := []string{"tokens", "signals"}, 8
 	if m.padded {
 		inputs, batch = append(inputs, "present"), 256
 	}

@@ -72,13 +72,17 @@ type buffers struct {
 
 func (m *Model) rankBatch(requests []Request) ([]Ranking, error) {
 	rankings := make([]Ranking, len(requests))
-	runs := map[int][]shopper{}
+	type alike struct {
+		shelf  *Shelf
+		tokens int
+	}
+	runs := map[alike][]shopper{}
 	for i, r := range requests {
 		s := shopper{Request: r, history: m.recall(r), ranking: &rankings[i]}
 		s.tokens = len(s.history) + 1 + len(r.Shelf.tokens)/m.network.Dim
-		run := s.tokens
+		run := alike{r.Shelf, s.tokens}
 		if m.padded {
-			run = 0
+			run.tokens = 0
 		}
 		runs[run] = append(runs[run], s)
 	}
@@ -103,6 +107,7 @@ func (m *Model) recall(r Request) []clicked {
 	return history
 }
 
+// run ranks for shoppers at one shelf.
 func (m *Model) run(shoppers []shopper) error {
 	b := m.buffers.Get().(*buffers)
 	defer m.buffers.Put(b)
@@ -135,8 +140,12 @@ func (m *Model) run(shoppers []shopper) error {
 	}
 
 	queries, boosts := slices.Collect(slices.Chunk(b.queries, m.network.Dim)), slices.Collect(slices.Chunk(b.boosts, length))
+	searches := make([]search, size)
 	for i, s := range shoppers {
-		*s.ranking = s.rank(m.Slots(), queries[i*slots:][:slots], boosts[i*slots:][:slots])
+		searches[i] = s.search(queries[i*slots:][:m.Slots().Items])
+	}
+	for i, lists := range shoppers[0].Shelf.sketch.shortlists(searches...) {
+		*shoppers[i].ranking = shoppers[i].rank(m.Slots(), queries[i*slots:][:slots], boosts[i*slots:][:slots], lists)
 	}
 	return nil
 }

@@ -15,10 +15,21 @@ import (
 // overall. The mean finds those, and the slot's own part then prefers a varied bundle among near equals.
 const ownShare = 0.1
 
-// rank scores the shelf with each slot's query.
-func (s shopper) rank(slots Slots, queries, boosts [][]float32) Ranking {
+// search returns what the sketch is to shortlist for the item slots: products outside the history.
+func (s shopper) search(queries [][]float32) search {
+	own := make([]int, len(s.history))
+	for t, c := range s.history {
+		own[t] = c.index
+	}
+	// The sketch errs by about a tenth of the logits' deviation, which this much room absorbs.
+	k := min(s.K, len(s.Shelf.products))
+	return search{queries: queries, n: k + k/2 + 24, eligible: s.Eligible, skip: own}
+}
+
+// rank scores the shelf with each slot's query, given the item slots' shortlists.
+func (s shopper) rank(slots Slots, queries, boosts [][]float32, lists []shortlist) Ranking {
 	r := Ranking{
-		Items:   s.rankProducts(queries[:slots.Items], boosts),
+		Items:   s.rankProducts(queries[:slots.Items], boosts, lists),
 		Slogans: rankAll(s.Shelf.slogans, queries[slots.Items:][:slots.Slogans]),
 	}
 	if slots.Templates > 0 {
@@ -27,19 +38,9 @@ func (s shopper) rank(slots Slots, queries, boosts [][]float32) Ranking {
 	return r
 }
 
-// rankProducts has the sketch shortlist the products outside the history, and scores those and the history
-// exactly.
-func (s shopper) rankProducts(queries, boosts [][]float32) [][]Candidate {
-	// The sketch errs by about a tenth of the logits' deviation, which this much room absorbs.
-	k := min(s.K, len(s.Shelf.products))
-	room := k + k/2 + 24
-	own := make([]int, len(s.history))
-	for t, c := range s.history {
-		own[t] = c.index
-	}
-	lists := s.Shelf.sketch.shortlists(queries, room, s.Eligible, own)
-
-	indexes := make([]int, 0, len(lists)*room+len(own))
+// rankProducts scores the shortlisted products and the history exactly.
+func (s shopper) rankProducts(queries, boosts [][]float32, lists []shortlist) [][]Candidate {
+	indexes := make([]int, 0, len(lists)*len(lists[0].best)+len(s.history))
 	for _, list := range lists {
 		for _, c := range list.best {
 			indexes = append(indexes, c.Index)
@@ -48,9 +49,9 @@ func (s shopper) rankProducts(queries, boosts [][]float32) [][]Candidate {
 	slices.Sort(indexes)
 	indexes = slices.Compact(indexes)
 	var tokens []int // of the history's eligible products, which follow the shortlisted
-	for t, index := range own {
-		if index >= 0 && (s.Eligible == nil || s.Eligible[index]) {
-			indexes, tokens = append(indexes, index), append(tokens, t)
+	for t, c := range s.history {
+		if c.index >= 0 && (s.Eligible == nil || s.Eligible[c.index]) {
+			indexes, tokens = append(indexes, c.index), append(tokens, t)
 		}
 	}
 
@@ -73,7 +74,7 @@ func (s shopper) rankProducts(queries, boosts [][]float32) [][]Candidate {
 		counted = append(counted, math.Log(lists[slot].rest)+float64(lists[slot].shift))
 		p[slot] = probabilities(logits, floats.LogSumExp(counted))
 	}
-	return blend(p, indexes, k)
+	return blend(p, indexes, min(s.K, len(s.Shelf.products)))
 }
 
 func rankAll(rows []row, queries [][]float32) [][]Candidate {

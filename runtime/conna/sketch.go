@@ -91,28 +91,60 @@ type shortlist struct {
 	shift float32
 }
 
-// shortlists returns, for each query, the n eligible products with the best estimates. Those in skip are left
-// to the caller.
-func (s *sketch) shortlists(queries [][]float32, n int, eligible []bool, skip []int) []shortlist {
-	lists := make([]shortlist, len(queries))
-	for first := 0; first < len(queries); first += C.WAYS {
-		ways := lists[first:min(first+C.WAYS, len(lists))]
-		weights, probes := s.probes(queries[first:][:len(ways)])
-		var hits [C.WAYS * stretch]C.hit
-		// The first scans are short, since nearly every product clears the first floors.
-		for from, to := 0, 0; from < s.products; from = to {
-			to = min(from+min(max(from, 4*C.LANES), stretch), s.products)
+// search asks, for each query, for the n eligible products with the best estimates. Those in skip are left to
+// the caller.
+type search struct {
+	queries  [][]float32
+	n        int
+	eligible []bool
+	skip     []int
+}
+
+// pass is as many of a search's queries as one scan serves.
+type pass struct {
+	*search
+	lists   []shortlist
+	weights []C.int8_t
+	probes  [C.WAYS]C.probe
+}
+
+// shortlists answers searches. They take each stretch of the products in turn, while it is in the nearest
+// caches, and do not otherwise affect each other.
+func (s *sketch) shortlists(searches ...search) [][]shortlist {
+	lists := make([][]shortlist, len(searches))
+	var passes []pass
+	for i := range searches {
+		queries := searches[i].queries
+		lists[i] = make([]shortlist, len(queries))
+		for j, query := range queries {
+			lists[i][j].shift = s.mean.logit(query)
+		}
+		for first := 0; first < len(queries); first += C.WAYS {
+			last := min(first+C.WAYS, len(queries))
+			weights, probes := s.probes(queries[first:last])
+			passes = append(passes, pass{&searches[i], lists[i][first:last], weights, probes})
+		}
+	}
+	var hits [C.WAYS * stretch]C.hit
+	// The first scans are short, since nearly every product clears the first floors.
+	for from, to := 0, 0; from < s.products; from = to {
+		to = min(from+min(max(from, 4*C.LANES), stretch), s.products)
+		for i := range passes {
+			p := &passes[i]
+			probes := p.probes // C may not be handed memory that holds Go pointers
 			found := C.scan(C.int(s.kernel), &s.codes[0], &s.blocks[0], C.int(s.depth), C.int(from), C.int(to),
-				(*C.bool)(unsafe.SliceData(eligible)), &weights[0], &probes[0], &hits[0])
+				(*C.bool)(unsafe.SliceData(p.eligible)), &p.weights[0], &probes[0], &hits[0])
 			for _, h := range hits[:found] {
-				if !slices.Contains(skip, int(h.index)) {
-					probes[h.way].floor = C.float(ways[h.way].offer(Candidate{int(h.index), float32(h.estimate)}, n))
+				if !slices.Contains(p.skip, int(h.index)) {
+					probes[h.way].floor = C.float(p.lists[h.way].offer(Candidate{int(h.index), float32(h.estimate)}, p.n))
 				}
 			}
+			p.probes = probes
 		}
-		for way := range ways {
-			ways[way].rest += float64(probes[way].rest)
-			ways[way].shift = s.mean.logit(queries[first+way])
+	}
+	for _, p := range passes {
+		for way := range p.lists {
+			p.lists[way].rest += float64(p.probes[way].rest)
 		}
 	}
 	return lists

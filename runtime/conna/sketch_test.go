@@ -34,9 +34,9 @@ func randomQueries(rng *rand.Rand, n, dim int) [][]float32 {
 func TestEveryKernelGivesTheSameShortlists(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	s, queries := newSketch(randomRows(rng, 5003, 36), 36), randomQueries(rng, 4, 36)
-	want := s.shortlists(queries, 20, nil, nil)
+	want := s.shortlists(search{queries: queries, n: 20})[0]
 	for s.kernel--; s.kernel >= 0; s.kernel-- {
-		for i, got := range s.shortlists(queries, 20, nil, nil) {
+		for i, got := range s.shortlists(search{queries: queries, n: 20})[0] {
 			require.InEpsilon(t, want[i].rest, got.rest, 1e-4)
 			for j, c := range got.best {
 				require.Equal(t, want[i].best[j].Index, c.Index)
@@ -59,7 +59,8 @@ func TestTheSketchFindsWhatExactScoringDoes(t *testing.T) {
 		}
 		for range 4 {
 			queries := randomQueries(rng, 3, dim)
-			got := shopper{Request: Request{Shelf: shelf, Eligible: eligible, K: k}}.rankProducts(queries, nil)
+			s := shopper{Request: Request{Shelf: shelf, Eligible: eligible, K: k}}
+			got := s.rankProducts(queries, nil, shelf.sketch.shortlists(s.search(queries))[0])
 			for slot, all := range rankAll(rows, queries) {
 				want := slices.DeleteFunc(all, func(c Candidate) bool { return !eligible[c.Index] })
 				require.Len(t, got[slot], k)
@@ -81,7 +82,7 @@ func BenchmarkShortlists(b *testing.B) {
 	for ; s.kernel >= 0; s.kernel-- {
 		b.Run([]string{"portable", "avx2", "vnni"}[s.kernel], func(b *testing.B) {
 			for b.Loop() {
-				s.shortlists(queries, 36, nil, nil)
+				s.shortlists(search{queries: queries, n: 36})
 			}
 		})
 	}

@@ -20,11 +20,11 @@ import (
 	"vitrine/server/token"
 )
 
-// Folding in the background takes at most about a tenth of the cores. When more products than that
+// Folding in the background takes at most about a twentieth of the cores. When more products than that
 // have events, it falls behind, and a product that it has not reached is folded when it is asked for.
 const (
 	foldInterval = 250 * time.Millisecond
-	foldsPerCore = 250 // in each turn
+	foldsPerCore = 125 // in each turn
 )
 
 // Parts are what snapshots are made from.
