@@ -28,8 +28,11 @@ def example(rng: random.Random, labelled: bool) -> str:
 
 def run(arguments: list[str]) -> float:
     start = time.perf_counter()
-    vowpalwabbit.Workspace(arg_list=arguments).finish()
-    return time.perf_counter() - start
+    workspace = vowpalwabbit.Workspace(arg_list=arguments)
+    seconds = time.perf_counter() - start
+    if workspace.get_weighted_examples() != EXAMPLES:
+        raise RuntimeError(f"it read {workspace.get_weighted_examples()} examples")
+    return seconds
 
 
 def main() -> None:
@@ -43,7 +46,7 @@ def main() -> None:
         common += [] if learn else ["--testonly"]
         processes = 1 if learn else os.cpu_count() or 1
         with ProcessPoolExecutor(processes) as pool:
-            seconds = min(max(pool.map(run, [common + extra] * processes)) for extra in ([], ["--onethread"]))
+            seconds = max(pool.map(run, [common] * processes))
     peak = processes * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
     print(json.dumps({"per_second": processes * EXAMPLES / seconds, "peak_mb": peak / 1e6}))
 

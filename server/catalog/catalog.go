@@ -43,18 +43,20 @@ type Catalog struct {
 	parts    Parts
 	Products state.Table[Product]
 
-	indexes *indexes
-	seen    *otter.Cache[sight, []float32]
-	scoring chan struct{} // a place for each image that is being scored
+	indexes    *indexes
+	seen       *otter.Cache[sight, []float32]
+	scoring    chan struct{} // a place for each image that is being scored
+	background chan struct{} // and for each of those that no request is waiting for
 }
 
 // New returns the catalogue in a store.
 func New(parts Parts) *Catalog {
 	c := &Catalog{
-		parts:    parts,
-		Products: state.Table[Product]{Store: parts.Store, Kind: ProductKind},
-		seen:     otter.Must(&otter.Options[sight, []float32]{MaximumSize: 50_000}),
-		scoring:  make(chan struct{}, runtime.GOMAXPROCS(0)),
+		parts:      parts,
+		Products:   state.Table[Product]{Store: parts.Store, Kind: ProductKind},
+		seen:       otter.Must(&otter.Options[sight, []float32]{MaximumSize: 50_000}),
+		scoring:    make(chan struct{}, runtime.GOMAXPROCS(0)),
+		background: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
 	}
 	c.indexes = newIndexes(c.Products)
 	return c
@@ -66,6 +68,8 @@ type PutOptions struct {
 	DryRun bool
 	// Keep says whether a creative stays although a row's list leaves it out. If nil, none does.
 	Keep func(product, creative string) bool
+	// Background scores images on half of the cores, so that serving keeps the rest.
+	Background bool
 	// Existing rejects a row whose product is not there yet.
 	Existing bool
 	// Faults are those of rows that could not be decoded, by place.
@@ -92,7 +96,7 @@ func (c *Catalog) Put(ctx context.Context, advertiser string, rows []api.Product
 			}
 		}
 	}
-	images, err := c.takeImages(ctx, advertiser, rows, faults, options.DryRun)
+	images, err := c.takeImages(ctx, advertiser, rows, faults, options)
 	if err != nil {
 		return nil, err
 	}

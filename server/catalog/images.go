@@ -25,7 +25,7 @@ const imagesInHand = 16
 type intake struct {
 	*Catalog
 	advertiser string
-	dryRun     bool
+	options    PutOptions
 	vams       []*vam.Model
 	fetches    sync.Map // source → func() (Image, error), since a feed's variants share URLs
 }
@@ -43,7 +43,7 @@ type rowFault struct{ error }
 
 // takeImages stores and scores the images of the rows that have no fault yet, and returns one for
 // each of their creatives. It adds to the faults.
-func (c *Catalog) takeImages(ctx context.Context, advertiser string, rows []api.ProductRow, faults []error, dryRun bool) ([][]Image, error) {
+func (c *Catalog) takeImages(ctx context.Context, advertiser string, rows []api.ProductRow, faults []error, options PutOptions) ([][]Image, error) {
 	images := make([][]Image, len(rows))
 	var places []int
 	var ids []string
@@ -66,7 +66,7 @@ func (c *Catalog) takeImages(ctx context.Context, advertiser string, rows []api.
 	}
 	defer release()
 
-	in := &intake{Catalog: c, advertiser: advertiser, dryRun: dryRun, vams: vams}
+	in := &intake{Catalog: c, advertiser: advertiser, options: options, vams: vams}
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(imagesInHand)
@@ -125,7 +125,7 @@ func (in *intake) take(ctx context.Context, input api.CreativeFields, old Image)
 }
 
 func (in *intake) fetch(ctx context.Context, url string, old Image) (Image, error) {
-	if in.dryRun {
+	if in.options.DryRun {
 		old.Source, old.Hash = url, cmp.Or(old.Hash, "unfetched")
 		return old, nil
 	}
@@ -150,9 +150,13 @@ func (in *intake) keep(ctx context.Context, field string, data []byte, old Image
 	if image.Hash == old.Hash {
 		image = old
 	}
-	if in.dryRun {
+	if in.options.DryRun {
 		_, err := picture.Inspect(data)
 		return image, blame(field, err)
+	}
+	if in.options.Background {
+		in.background <- struct{}{}
+		defer func() { <-in.background }()
 	}
 	for _, model := range in.vams {
 		if image.Views.Features(model.Version()) == nil {

@@ -110,8 +110,9 @@ func (j *job) putProducts(ctx context.Context, rows []feed.Row[feed.Product], li
 		}
 	}
 	results, err := j.Catalog.Put(ctx, j.Advertiser, products, catalog.PutOptions{
-		DryRun: j.DryRun,
-		Faults: faults(rows),
+		DryRun:     j.DryRun,
+		Background: true,
+		Faults:     faults(rows),
 		Keep: func(product, creative string) bool {
 			return !relisted[product] || !feed.NamedAfterImage(creative) || listed.has(product, creative) || listed.has(product, unread)
 		},
