@@ -191,8 +191,9 @@ func (g *gateway) serve(ctx context.Context, listener net.Listener, handler http
 		IdleTimeout:       15 * time.Minute, // longer than load balancers keep a connection
 		MaxHeaderBytes:    64 << 10,
 	}
-	g.url, g.failed = localURL(listener.Addr().(*net.TCPAddr)), make(chan error, 1)
-	go func() { g.failed <- s.Serve(listener) }()
+	failed := make(chan error, 1)
+	g.url, g.failed = localURL(listener.Addr().(*net.TCPAddr)), failed
+	go func() { failed <- s.Serve(listener) }()
 	g.closers = append(g.closers, func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, shutdownTimeout-5*time.Second)
 		defer cancel()
@@ -220,7 +221,7 @@ func (g *gateway) close() error {
 	for _, closer := range slices.Backward(g.closers) {
 		errs = append(errs, closer(ctx))
 	}
-	g.closers = nil
+	g.chores, g.closers = nil, nil
 	return errors.Join(errs...)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -75,6 +76,8 @@ func (s *Server) Start() {
 	s.t.Helper()
 	s.process = exec.Command(s.command[0], s.command[1:]...)
 	s.process.Dir = s.dir
+	// With a pipe for its output, Wait also waits for a child that is still rewriting the server's files.
+	s.process.Stdout, s.process.WaitDelay = io.Discard, 10*time.Second
 	require.NoError(s.t, s.process.Start())
 	s.await("answer", func() bool {
 		_, err := s.try("PING")
