@@ -45,7 +45,7 @@ func (c *call) problem(err error) api.Problem {
 	default:
 		f = &fault.Error{Code: fault.Internal, Detail: "the gateway failed; its log says why"}
 	}
-	if !fault.Refusal(f) && c.Request.Context().Err() == nil {
+	if !fault.Refusal(f) && !errors.Is(err, errStarting) && c.Request.Context().Err() == nil {
 		// The route's pattern, since its path may hold a user's id.
 		log := zerolog.Ctx(c.ctx).Sample(failures)
 		log.Error().Err(err).Str("route", c.FullPath()).Msg("request failed")

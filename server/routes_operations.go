@@ -8,11 +8,13 @@ import (
 	"vitrine/server/access"
 )
 
+var errStarting = fault.New(fault.Unavailable, "", "the gateway is still starting")
+
 func (s *server) operationRoutes() {
 	s.route("GET /healthz", open, hot, func(c *call) error { return c.reply(api.Health{Status: "ok"}, nil) })
 	s.route("GET /readyz", open, hot, func(c *call) error {
 		if s.Starting() {
-			return fault.New(fault.Unavailable, "", "the gateway is still starting")
+			return errStarting
 		}
 		// All replicas lose the store together. Taking them all out would stop the ads that they can
 		// still serve, and lose the clicks that they can still spool.
