@@ -195,6 +195,9 @@ func (s *server) productAdClick(c *call) error {
 	if err := c.authorize(access.Publishable); c.grant == nil || fault.CodeOf(err) == fault.Unauthorized {
 		return err
 	}
+	if _, err := c.id("user_id"); err != nil {
+		return err
+	}
 	if id := s.Tracker.Recall(c.ctx, c.grant.Advertiser, c.viewer()); id != "" {
 		c.beacon(api.Event{Type: api.Click, DecisionID: id}) //nolint:errcheck // its key may have been revoked since
 	}

@@ -46,12 +46,22 @@ func spawn(t testing.TB, flags ...string) *process {
 	return p
 }
 
+// start tries again, as a supervisor would, if the gateway exits because its store is still down.
 func (p *process) start() {
 	p.t.Helper()
-	p.command = exec.Command(os.Args[0], p.args...)
-	p.command.Env, p.command.Stderr = append(os.Environ(), asProgram+"=1"), p.log
-	require.NoError(p.t, p.command.Start())
+	exits := func() int { return strings.Count(p.log.String(), "vitrine: error:") }
+	var before int
+	run := func() {
+		before, p.command = exits(), exec.Command(os.Args[0], p.args...)
+		p.command.Env, p.command.Stderr = append(os.Environ(), asProgram+"=1"), p.log
+		require.NoError(p.t, p.command.Start())
+	}
+	run()
 	eventually(p.t, "the gateway is up", func() bool {
+		if exits() > before {
+			p.kill()
+			run()
+		}
 		response, err := httpClient.Get(p.base + "/healthz")
 		return err == nil && response.Body.Close() == nil
 	})
