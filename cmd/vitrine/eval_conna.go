@@ -3,12 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"vitrine/runtime/conna"
 	"vitrine/runtime/conna/training"
@@ -19,7 +15,7 @@ type evalConnaCommand struct {
 	Model string `required:"" type:"existingdir" placeholder:"DIR" help:"The model's folder."`
 	connaData
 	Precision conna.Precision `enum:",int8,fp16,fp32" default:"" help:"Graph to run: int8, fp16 or fp32 (default: the one that serves)."`
-	JSON      bool            `help:"Print the report as JSON."`
+	reportFlags
 }
 
 func (c *evalConnaCommand) Run(ctx context.Context, out io.Writer) error {
@@ -40,9 +36,5 @@ func (c *evalConnaCommand) Run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if c.JSON {
-		return json.MarshalEncode(jsontext.NewEncoder(out), report)
-	}
-	_, err = fmt.Fprint(out, report)
-	return err
+	return c.print(out, report)
 }

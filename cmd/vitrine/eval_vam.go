@@ -2,13 +2,9 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"iter"
 	"os"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"vitrine/runtime/dataset"
 	"vitrine/runtime/onnx"
@@ -19,7 +15,7 @@ import (
 type evalVAMCommand struct {
 	Model string `required:"" type:"existingdir" placeholder:"DIR" help:"The model's folder."`
 	vamData
-	JSON bool `help:"Print the report as JSON."`
+	reportFlags
 }
 
 func (c *evalVAMCommand) Run(ctx context.Context, out io.Writer) error {
@@ -40,9 +36,5 @@ func (c *evalVAMCommand) Run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if c.JSON {
-		return json.MarshalEncode(jsontext.NewEncoder(out), report)
-	}
-	_, err = fmt.Fprint(out, report)
-	return err
+	return c.print(out, report)
 }
