@@ -47,6 +47,7 @@ func (l *Ledger) Batch() *Batch {
 // credits a bundle's campaign and the creative in the given slot, which is 0 for a single creative.
 func (b *Batch) Event(d *token.Decision, click bool, slot int) {
 	day, inBundle := Day(d.Time), d.Bundle != nil
+	open := openDay(day)
 	for i, s := range d.Slots {
 		if s.Generation == 0 {
 			continue
@@ -55,8 +56,9 @@ func (b *Batch) Event(d *token.Decision, click bool, slot int) {
 		traffic := store.Key{Advertiser: d.Advertiser, Shard: product.Shard}
 		generation, audience := Generation(s.Generation), audienceSubject(d.Fraction, d.Bucket)
 		b.part(d, product, s.Number, click, click && slot == i, func(click bool) {
-			b.count(Products, product, day, counter(day, generation, inBundle, d.Holdout, click), 1)
-			b.weekly(Traffic, traffic, day, counter(day, audience, inBundle, d.Holdout, click), 1)
+			end := split(inBundle, d.Holdout, click)
+			b.increments = append(b.increments, store.Increment{Tally: product, Counter: open + generation + end, By: 1})
+			b.weekly(Traffic, traffic, day, weekday(day)+audience+end, 1)
 		})
 		b.products = append(b.products, state.NameOf(product))
 	}
@@ -71,7 +73,7 @@ func (b *Batch) Event(d *token.Decision, click bool, slot int) {
 		}
 		b.part(d, campaign, bundle.Number, click, click, func(click bool) {
 			for _, subject := range subjects {
-				b.count(Campaigns, campaign, day, counter(day, subject, true, d.Holdout, click), 1)
+				b.count(Campaigns, campaign, day, subject+split(true, d.Holdout, click), 1)
 			}
 		})
 	}
@@ -104,7 +106,7 @@ func (b *Batch) limit(d *token.Decision, totals store.Key, click bool) {
 	}
 	b.increments = append(b.increments, store.Increment{
 		Tally:   totals.As(totals.Kind + "-clients-d" + store.Kind(strconv.Itoa(day))),
-		Counter: counter(day, strconv.FormatUint(uint64(d.Client), 36), false, false, click)[2:],
+		Counter: strconv.FormatUint(uint64(d.Client), 36) + split(false, false, click),
 		By:      1, Limit: most, Expires: Midnight(day + 1).Add(d.Window + Grace), Quiet: true,
 	})
 }
@@ -120,13 +122,15 @@ type Row struct {
 // Row adds a row with at least one impression, once for its place in a named batch, for ever.
 func (b *Batch) Row(advertiser, batch string, place int, row Row, now time.Time) {
 	product, first := Products.Totals(advertiser, row.Product), len(b.increments)
-	day := row.Day
-	if day < FirstDay(now) {
+	day, subject := row.Day, Generation(row.Generation)
+	if day >= Day(now) {
+		day, subject = 0, openDay(day)+subject
+	} else if day < FirstDay(now) {
 		day = 0
 	}
-	b.count(Products, product, day, counter(day, Generation(row.Generation), false, false, false), row.Impressions)
+	b.count(Products, product, day, subject+split(false, false, false), row.Impressions)
 	if row.Clicks > 0 {
-		b.count(Products, product, day, counter(day, Generation(row.Generation), false, false, true), row.Clicks)
+		b.count(Products, product, day, subject+split(false, false, true), row.Clicks)
 	}
 	set := "batch:" + strconv.Itoa(len(advertiser)) + ":" + advertiser + ":" + batch
 	b.entry(store.Entry{Mark: store.Mark{Set: set, Bit: uint32(place)}}, first, true)
@@ -137,9 +141,9 @@ func (b *Batch) Row(advertiser, batch string, place int, row Row, now time.Time)
 // count adds to an id's totals, and to its week unless the day is 0. Only a product's totals are
 // announced in the change feed: nothing else is cached.
 func (b *Batch) count(book Book, totals store.Key, day int, counter string, n int64) {
-	b.increments = append(b.increments, store.Increment{Tally: totals, Counter: counter[2:], By: n, Quiet: book != Products})
+	b.increments = append(b.increments, store.Increment{Tally: totals, Counter: counter, By: n, Quiet: book != Products})
 	if day != 0 {
-		b.weekly(book, totals, day, counter, n)
+		b.weekly(book, totals, day, weekday(day)+counter, n)
 	}
 }
 
@@ -151,7 +155,7 @@ func (b *Batch) weekly(book Book, key store.Key, day int, counter string, n int6
 		b.kinds[at] = kind
 	}
 	b.increments = append(b.increments, store.Increment{
-		Tally: key.As(kind), Counter: counter, By: n, Expires: weekExpiry(at.week), Quiet: true,
+		Tally: key.As(kind), Counter: counter, By: n, Expires: weekExpiry(at.week), Quiet: true, Spread: book == Traffic,
 	})
 }
 

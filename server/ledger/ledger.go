@@ -77,7 +77,7 @@ func (l *Ledger) Arrivals(counts map[Arrived]int64, now time.Time) func(context.
 		entries = append(entries, store.Entry{
 			Mark: mark(markSet(l.boot, l.numbers[key.Shard].Add(1)), false, now),
 			Increments: []store.Increment{{
-				Tally: key, Counter: counter(a.Day, string(a.Fate), false, false, false), By: n,
+				Tally: key, Counter: weekday(a.Day) + string(a.Fate) + split(false, false, false), By: n,
 				Expires: weekExpiry(Week(a.Day)), Quiet: true,
 			}},
 		})

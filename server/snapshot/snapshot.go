@@ -2,14 +2,12 @@ package snapshot
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/zeebo/xxh3"
 
 	"vitrine/bandit"
 	"vitrine/server/catalog"
-	"vitrine/server/ledger"
 	"vitrine/server/state"
 	"vitrine/server/store"
 )
@@ -28,13 +26,12 @@ type Snapshot struct {
 	Link   string
 	Images []string
 
-	record  uint64 // a hash of the product's record
-	epoch   byte   // of the key that signed the references
-	prior   *prior
-	hour    int64 // since the Unix epoch, which is as finely as a fold sees time
-	week    int
-	earlier int64 // the sum of all counters, less this week's
-	stamp   int64 // grows with anything that the posterior is folded from
+	record uint64 // a hash of the product's record
+	epoch  byte   // of the key that signed the references
+	prior  *prior
+	hour   int64 // since the Unix epoch, which is as finely as a fold sees time
+	read   reading
+	stamp  int64 // grows with anything that the posterior is folded from
 }
 
 const maxStamp = 1<<53 - 1 // the highest version of a record
@@ -103,71 +100,6 @@ func (s *Snapshots) describe(next *Snapshot, record store.Record) (err error) {
 		}
 	}
 	return nil
-}
-
-// count sets the creatives with their counts, and returns the sum of all the product's counters.
-// Nearly all events fall in the present week. Counters only grow, so if the sum outside that week
-// is what it was, the earlier weeks need not be read again.
-func (s *Snapshots) count(ctx context.Context, next, old *Snapshot, now time.Time) (int64, error) {
-	next.week = ledger.Week(ledger.Day(now))
-	read := func(weeks int) ([]store.Tally, int64, error) {
-		tallies, err := s.store.Tallies(ctx, ledger.Products.Keys(next.Advertiser, next.ID, next.week, weeks))
-		if err != nil {
-			return nil, 0, err
-		}
-		total := sum(tallies[weeks+1])
-		next.earlier = total - sum(tallies[weeks])
-		return tallies, total, nil
-	}
-	tallies, total, err := read(0)
-	reuse := next.record == old.record && next.week == old.week && next.earlier == old.earlier
-	if err == nil && !reuse && next.earlier != 0 {
-		tallies, total, err = read(ledger.Weeks)
-	}
-	if err != nil {
-		return 0, err
-	}
-
-	next.Creatives = make([]bandit.Creative, len(next.Product.Creatives))
-	bySubject := make(map[string]*bandit.Creative, len(next.Creatives))
-	for i, c := range next.Product.Creatives {
-		creative := &next.Creatives[i]
-		creative.PriorCTR, creative.Features = c.PriorCTR, c.Image.Views.Features(next.prior.VAM)
-		bySubject[ledger.Generation(c.Generation)] = creative
-		if reuse {
-			end, _ := findDay(old.Creatives[i].Days, next.week*7)
-			creative.Days = slices.Clip(old.Creatives[i].Days[:end])
-		}
-	}
-	weeks, totals := tallies[:len(tallies)-1], tallies[len(tallies)-1]
-	for i, tally := range weeks {
-		for line := range ledger.Lines(tally, next.week-(len(weeks)-1-i)) {
-			if c := bySubject[line.Subject]; c != nil {
-				at, found := findDay(c.Days, line.Day)
-				if !found {
-					c.Days = slices.Insert(c.Days, at, bandit.Day{Day: line.Day})
-				}
-				c.Days[at].Counts = c.Days[at].Add(line.Counts)
-			}
-		}
-	}
-	for line := range ledger.Lines(totals, 0) {
-		if c := bySubject[line.Subject]; c != nil {
-			c.Total = c.Total.Add(line.Counts)
-		}
-	}
-	return total, nil
-}
-
-func findDay(days []bandit.Day, day int) (int, bool) {
-	return slices.BinarySearchFunc(days, day, func(d bandit.Day, day int) int { return d.Day - day })
-}
-
-func sum(tally store.Tally) (total int64) {
-	for _, n := range tally {
-		total += n
-	}
-	return total
 }
 
 // size estimates the memory that a snapshot takes, in kilobytes.

@@ -5,6 +5,7 @@ package snapshot
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"slices"
 	"sync"
@@ -144,11 +145,15 @@ func (s *Snapshots) Fold(ctx context.Context) error {
 
 	snaps, err := s.cache.Reload(ctx, names...)
 	var counted []*Snapshot
+	var unsettled []state.Name
+	now := s.now()
 	for i, snap := range snaps {
 		if snap == nil {
 			s.queue(saving[i], names[i])
 		} else if saving[i] && snap.Posterior != nil {
-			counted = append(counted, snap)
+			if counted = append(counted, snap); snap.read.firstOpen < ledger.Day(now) {
+				unsettled = append(unsettled, snap.Name)
+			}
 		}
 	}
 	s.priors.nominate(counted)
@@ -158,5 +163,5 @@ func (s *Snapshots) Fold(ctx context.Context) error {
 		}
 		return err
 	}
-	return err
+	return errors.Join(err, ledger.Settle(ctx, s.store, unsettled, now))
 }

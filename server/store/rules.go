@@ -118,6 +118,22 @@ func ValidateEntries(entries []Entry) error {
 	return nil
 }
 
+// Validate checks that the move can be applied.
+func (m Move) Validate() error {
+	for _, into := range m.Into {
+		if into.Tally.Shard != m.Tally.Shard {
+			return fmt.Errorf("a move spans shards %d and %d", m.Tally.Shard, into.Tally.Shard)
+		}
+		if into.Tally == m.Tally && into.Counter == m.Counter {
+			return fmt.Errorf("counter %q is moved into itself", m.Counter)
+		}
+		if err := into.Tally.Validate(); err != nil {
+			return err
+		}
+	}
+	return m.Tally.Validate()
+}
+
 // Shard returns the shard that the entry is applied in.
 func (e *Entry) Shard() uint8 { return e.Increments[0].Tally.Shard }
 

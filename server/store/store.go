@@ -79,6 +79,16 @@ type Increment struct {
 	Limit   int64     // if not zero, the most that the counter may reach
 	Expires time.Time // of the whole tally, and always the same for it; zero for never
 	Quiet   bool      // keeps the increment out of the change feed
+	// Spread says that the tally is only ever read as a sum over all shards. The store may then add
+	// to its namesake in any shard that the same atomic step reaches.
+	Spread bool
+}
+
+// Move empties one counter into others of its shard, each of which gains all that it held.
+type Move struct {
+	Tally   Key
+	Counter string
+	Into    []Increment // of each, only Tally, Counter and Expires
 }
 
 // Entry is a line of the ledger: increments that are applied together, at most once for a mark.
@@ -153,6 +163,10 @@ type Store interface {
 	// Add applies entries, in order within each shard, and returns an outcome for each. A store
 	// that had to send again may report as a Duplicate an entry that this very call counted.
 	Add(ctx context.Context, entries []Entry) ([]Outcome, error)
+
+	// Move applies each move atomically, and keeps it out of the change feed. An emptied counter is
+	// absent, and moving it again does nothing.
+	Move(ctx context.Context, moves []Move) error
 
 	// Tallies returns a tally for each key. Those of one shard are read in the order given.
 	Tallies(ctx context.Context, keys []Key) ([]Tally, error)

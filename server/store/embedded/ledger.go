@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"context"
+	"slices"
 
 	"vitrine/server/store"
 )
@@ -30,6 +31,32 @@ func (s *Store) Add(ctx context.Context, entries []store.Entry) ([]store.Outcome
 			}
 		}
 	})
+}
+
+// Move implements store.Store.
+func (s *Store) Move(ctx context.Context, moves []store.Move) error {
+	if err := store.Validate(moves); err != nil {
+		return err
+	}
+	return s.write(ctx, func(v *view) {
+		for i := range moves {
+			v.move(&moves[i])
+		}
+	})
+}
+
+func (v *view) move(m *store.Move) {
+	from := v.open(v.name(store.TallyClass, m.Tally))
+	count, at := from.find(m.Counter)
+	if at == 0 {
+		return
+	}
+	start := at - len(appendText(v.scratch[:0], m.Counter))
+	v.replace(from, from.expires, slices.Concat(from.data[:start], from.data[at+word:]))
+	for _, into := range m.Into {
+		into.By = count
+		v.increment(v.open(v.name(store.TallyClass, into.Tally)), &into)
+	}
 }
 
 func (v *view) add(e *store.Entry, feed *feed) store.Outcome {

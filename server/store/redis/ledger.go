@@ -39,6 +39,30 @@ func (s *Store) Add(ctx context.Context, entries []store.Entry) ([]store.Outcome
 	})
 }
 
+// Move implements store.Store.
+func (s *Store) Move(ctx context.Context, moves []store.Move) error {
+	if err := store.Validate(moves); err != nil {
+		return err
+	}
+	return s.run(ctx, errand{
+		size:   len(moves),
+		shard:  func(i int) uint8 { return moves[i].Tally.Shard },
+		writes: true,
+		board: func(l *lane, f *flight, share []int) func() error {
+			in := invocation{lane: l, shard: moves[share[0]].Tally.Shard}
+			for _, i := range share {
+				m := &moves[i]
+				in.keys, in.args = append(in.keys, itemKey(store.TallyClass, m.Tally)), append(in.args, m.Counter, len(m.Into))
+				for _, into := range m.Into {
+					in.keys, in.args = append(in.keys, itemKey(store.TallyClass, into.Tally)), append(in.args, into.Counter, store.Millis(into.Expires))
+				}
+			}
+			f.commands = append(f.commands, in.byHash(moveScript))
+			return nil
+		},
+	})
+}
+
 // Tallies implements store.Store.
 func (s *Store) Tallies(ctx context.Context, keys []store.Key) ([]store.Tally, error) {
 	commands := make([]*goredis.StringSliceCmd, len(keys))

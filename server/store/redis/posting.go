@@ -144,15 +144,19 @@ func (p *posting) word(e *store.Entry) uint32 {
 
 // counter returns the position of an increment's counter, and the bytes of its sum.
 func (p *posting) counter(inc *store.Increment) (position int, sum []byte) {
-	tally, ok := p.tallyOf[inc.Tally]
+	key := inc.Tally
+	if inc.Spread {
+		key.Shard = p.shard
+	}
+	tally, ok := p.tallyOf[key]
 	if !ok || !inc.Quiet && !tally.announced {
 		if !ok {
-			tally.key = p.key(store.TallyClass, inc.Tally)
+			tally.key = p.key(store.TallyClass, key)
 		}
 		if tally.announced = !inc.Quiet; tally.announced {
-			p.news.add(inc.Tally)
+			p.news.add(key)
 		}
-		p.tallyOf[inc.Tally] = tally
+		p.tallyOf[key] = tally
 	}
 	name := counterName{tally.key, inc.Counter}
 	at, ok := p.counterOf[name]

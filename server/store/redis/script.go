@@ -14,6 +14,7 @@ var sources embed.FS
 
 var (
 	addScript    = newScript("add")
+	moveScript   = newScript("move")
 	putScript    = newScript("put")
 	deleteScript = newScript("delete")
 	loadScript   = newScript("load")
@@ -42,7 +43,7 @@ func loadScripts(ctx context.Context, server *goredis.Client) error {
 		return err
 	}
 	_, err := server.Pipelined(ctx, func(pipe goredis.Pipeliner) error {
-		for _, s := range []script{addScript, putScript, deleteScript, loadScript} {
+		for _, s := range []script{addScript, moveScript, putScript, deleteScript, loadScript} {
 			pipe.ScriptLoad(ctx, s.source)
 		}
 		return nil

@@ -1,11 +1,13 @@
 package storetest
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -51,6 +53,49 @@ func (s *suite) limits() {
 	assert.Equal(s, []store.Outcome{capped, counted}, s.add(limited(2, 2), limited(2, 3)), "a capped entry leaves no mark")
 	assert.Equal(s, store.Tally{"n": 4}, s.tally(key))
 	assert.Equal(s, store.Tally{"n": 3}, s.tally(key.As("cap")))
+}
+
+// moves empties a counter over and over while it is being added to.
+func (s *suite) moves() {
+	const events = 300
+	key, week, gone := s.key("a"), s.key("a").As("week"), s.key("a").As("gone")
+	move := store.Move{Tally: key, Counter: "n", Into: []store.Increment{
+		{Tally: key, Counter: "total"},
+		{Tally: week, Counter: "day", Expires: time.Now().Add(time.Hour)},
+		{Tally: gone, Counter: "day", Expires: time.Now().Add(-time.Hour)},
+	}}
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i := range events {
+		group.Go(func() error {
+			_, err := s.store.Add(s.Context(), []store.Entry{entry(key, i)})
+			return errors.Join(err, s.store.Move(s.Context(), []store.Move{move, move}))
+		})
+	}
+	require.NoError(s, group.Wait())
+	assert.Equal(s, store.Tally{"total": events}, s.tally(key))
+	assert.Equal(s, store.Tally{"day": events}, s.tally(week))
+	assert.Empty(s, s.tally(gone))
+
+	move.Into[0].Counter = "n"
+	assert.ErrorContains(s, s.store.Move(s.Context(), []store.Move{move}), "into itself")
+}
+
+func (s *suite) spread() {
+	var entries []store.Entry
+	var keys []store.Key
+	for shard := range uint8(store.Shards) {
+		key := store.Key{Advertiser: s.advertiser, Kind: "sum", Shard: shard}
+		e := entry(key, 0)
+		e.Increments[0].Spread = true
+		entries, keys = append(entries, e, e), append(keys, key)
+	}
+	assert.Equal(s, slices.Repeat([]store.Outcome{counted, duplicate}, store.Shards), s.add(entries...))
+	var sum int64
+	for _, key := range keys {
+		sum += s.tally(key)["n"]
+	}
+	assert.EqualValues(s, store.Shards, sum)
 }
 
 func (s *suite) largeCalls() {

@@ -55,6 +55,22 @@ func (m *model) add(e store.Entry, before store.Outcome) store.Outcome {
 	return counted
 }
 
+func (m *model) move(move store.Move) {
+	count := m.tallies[move.Tally][move.Counter]
+	if count == 0 {
+		return
+	}
+	if delete(m.tallies[move.Tally], move.Counter); len(m.tallies[move.Tally]) == 0 {
+		delete(m.tallies, move.Tally)
+	}
+	for _, into := range move.Into {
+		if m.tallies[into.Tally] == nil {
+			m.tallies[into.Tally] = store.Tally{}
+		}
+		m.tallies[into.Tally][into.Counter] += count
+	}
+}
+
 func (m *model) delete(key store.Key) {
 	if m.records[key].Version > 0 || m.tallies[key] != nil {
 		m.changed = append(m.changed, key)
@@ -95,7 +111,7 @@ func (s *suite) model() {
 }
 
 func (s *suite) callBoth(t *rapid.T, m *model, keys *rapid.Generator[store.Key]) {
-	switch rapid.SampledFrom([]string{"add", "add", "add", "put", "delete"}).Draw(t, "call") {
+	switch rapid.SampledFrom([]string{"add", "add", "add", "move", "put", "delete"}).Draw(t, "call") {
 	case "add":
 		var entries []store.Entry
 		var want []store.Outcome
@@ -109,6 +125,13 @@ func (s *suite) callBoth(t *rapid.T, m *model, keys *rapid.Generator[store.Key])
 		got, err := s.store.Add(s.Context(), entries)
 		require.NoError(t, err)
 		require.Equal(t, want, got)
+	case "move":
+		move := store.Move{Tally: keys.Draw(t, "key"), Counter: "n"}
+		for _, kind := range rapid.SliceOfN(rapid.SampledFrom([]store.Kind{"thing", "other"}), 0, 3).Draw(t, "kinds") {
+			move.Into = append(move.Into, store.Increment{Tally: move.Tally.As(kind), Counter: "m"})
+		}
+		m.move(move)
+		require.NoError(t, s.store.Move(s.Context(), []store.Move{move}))
 	case "put":
 		var writes []store.Write
 		var want []bool

@@ -35,6 +35,8 @@ func Run(t *testing.T, s store.Store) {
 		{"racing writes", (*suite).racingWrites},
 		{"marks", (*suite).marks},
 		{"limits", (*suite).limits},
+		{"moves", (*suite).moves},
+		{"spread", (*suite).spread},
 		{"large calls", (*suite).largeCalls},
 		{"racing entries", (*suite).racingEntries},
 		{"changes", (*suite).changes},
