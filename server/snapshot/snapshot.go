@@ -38,6 +38,7 @@ const maxStamp = 1<<53 - 1 // the highest version of a record
 
 // load makes a snapshot, whose Product is nil if there is no such product.
 func (s *Snapshots) load(ctx context.Context, name state.Name, old *Snapshot) (*Snapshot, error) {
+	s.backlog.loading(name)
 	key := s.products.Key(name.Advertiser, name.ID)
 	keys := []store.Key{key}
 	if old == nil {
@@ -76,7 +77,7 @@ func (s *Snapshots) load(ctx context.Context, name state.Name, old *Snapshot) (*
 		stale = records[1].Version < next.stamp
 	}
 	if stale && counted > 0 {
-		s.queue(true, name)
+		s.backlog.add(saving, name)
 	}
 	return next, nil
 }

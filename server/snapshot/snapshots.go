@@ -48,23 +48,23 @@ type Snapshots struct {
 	cache    *state.Cache[*Snapshot]
 	priors   *priors
 
-	mu    sync.Mutex
-	dirty map[state.Name]bool // to be refolded; true if the posterior is to be saved too
+	backlog backlog
 }
 
 // New returns an empty set of snapshots. Run keeps them fresh.
 func New(parts Parts) *Snapshots {
 	s := &Snapshots{
 		store: parts.Products.Store, products: parts.Products, keyring: parts.Keyring, policy: parts.Policy,
-		now: parts.Now, priors: newPriors(parts.Products.Store, parts.Registry), dirty: map[state.Name]bool{},
+		now: parts.Now, priors: newPriors(parts.Products.Store, parts.Registry),
+		backlog: backlog{waiting: map[state.Name]need{}},
 	}
 	s.cache = state.NewCache(s.store, state.CacheOptions[*Snapshot]{
 		Load: s.load, Size: parts.Memory >> 10, Weigh: (*Snapshot).size,
 	})
 	s.cache.Follow(catalog.ProductKind, state.NameOf)
 	s.store.Watch(state.Watcher{Changed: func(key store.Key) {
-		if name := state.NameOf(key); key.Kind == store.Kind(ledger.Products) && s.cache.Age(name) {
-			s.queue(false, name)
+		if key.Kind == store.Kind(ledger.Products) {
+			s.backlog.age(state.NameOf(key), s.cache)
 		}
 	}})
 	return s
@@ -84,8 +84,7 @@ func (s *Snapshots) Get(ctx context.Context, name state.Name, now time.Time) (*S
 	case snap.Product == nil:
 		return nil, s.products.Missing(name.ID)
 	case snap.hour != hour(now) || snap.prior.superseded.Load():
-		s.cache.Age(name)
-		s.queue(false, name)
+		s.backlog.age(name, s.cache)
 	}
 	return snap, nil
 }
@@ -108,17 +107,7 @@ func (s *Snapshots) Fresh(ctx context.Context, advertiser string, ids ...string)
 }
 
 // Counted has products refolded and their posteriors saved, soon.
-func (s *Snapshots) Counted(products []state.Name) { s.queue(true, products...) }
-
-func (s *Snapshots) queue(save bool, names ...state.Name) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, name := range names {
-		if saving, queued := s.dirty[name]; !queued || save && !saving {
-			s.dirty[name] = save
-		}
-	}
-}
+func (s *Snapshots) Counted(products []state.Name) { s.backlog.add(saving, products...) }
 
 // Run refolds and learns until ctx ends.
 func (s *Snapshots) Run(ctx context.Context) {
@@ -131,26 +120,15 @@ func (s *Snapshots) Run(ctx context.Context) {
 // Fold takes one turn at the products that are waiting. However many events a product has had
 // since its last turn, it is folded once.
 func (s *Snapshots) Fold(ctx context.Context) error {
-	var names []state.Name
-	var saving []bool
-	s.mu.Lock()
-	for name, save := range s.dirty { // from a random place, so that all get their turn
-		if len(names) == foldsPerCore*runtime.GOMAXPROCS(0) {
-			break
-		}
-		names, saving = append(names, name), append(saving, save)
-		delete(s.dirty, name)
-	}
-	s.mu.Unlock()
-
+	names, needs := s.backlog.take(foldsPerCore * runtime.GOMAXPROCS(0))
 	snaps, err := s.cache.Reload(ctx, names...)
 	var counted []*Snapshot
 	var unsettled []state.Name
 	now := s.now()
 	for i, snap := range snaps {
 		if snap == nil {
-			s.queue(saving[i], names[i])
-		} else if saving[i] && snap.Posterior != nil {
+			s.backlog.add(needs[i]&saving, names[i])
+		} else if needs[i]&saving != 0 && snap.Posterior != nil {
 			if counted = append(counted, snap); snap.read.firstOpen < ledger.Day(now) {
 				unsettled = append(unsettled, snap.Name)
 			}
@@ -159,7 +137,7 @@ func (s *Snapshots) Fold(ctx context.Context) error {
 	s.priors.nominate(counted)
 	if err := s.save(ctx, counted); err != nil {
 		for _, snap := range counted {
-			s.queue(true, snap.Name)
+			s.backlog.add(saving, snap.Name)
 		}
 		return err
 	}
