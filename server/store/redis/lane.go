@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -26,8 +27,10 @@ type lane struct {
 	reads    queue
 	writes   queue
 
-	fixedReplicas *int                    // from the URL, or nil to go by what the primary says
-	primaries     map[string]*replication // by address; only the sender of writes uses it
+	fixedReplicas *int // from the URL, or nil to go by what the primary says
+
+	mu        sync.Mutex
+	primaries map[string]*replication // by address
 }
 
 func newLane(client goredis.UniversalClient, shard uint8, pattern string, replicas *int) *lane {
@@ -125,6 +128,8 @@ func (l *lane) replicas(ctx context.Context, primary *goredis.Client) (int, erro
 	if l.fixedReplicas != nil {
 		return *l.fixedReplicas, nil
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	known := l.primaries[primary.Options().Addr]
 	if known == nil {
 		known = &replication{}

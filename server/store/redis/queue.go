@@ -15,6 +15,9 @@ const (
 	// which large calls are cut. It keeps a script to a few milliseconds of Redis's one thread.
 	flightSize = 1024
 
+	// earlySize is the size at which what a flight costs in itself no longer matters.
+	earlySize = 400
+
 	// flightTimeout counts from a flight's first caller, so it also bounds the queue.
 	flightTimeout = 5 * time.Second
 )
@@ -31,16 +34,17 @@ type flight struct {
 	err      error
 }
 
-// queue sends one flight at a time. A caller who finds it idle leaves at once, and those who
-// arrive meanwhile share the next flight: its system calls, its script and Redis's fsync.
+// queue gathers callers into flights. One who finds it idle leaves at once, and those who arrive
+// meanwhile share the next flight: its system calls, its script and Redis's fsync. That flight
+// leaves early if it grows large, so that Redis need not wait for it.
 type queue struct {
 	send func(context.Context, []goredis.Cmder) error
 
 	mu      sync.Mutex
 	waiting []*flight
-	busy    bool
+	flying  int
 	closed  bool
-	sender  sync.WaitGroup
+	senders sync.WaitGroup
 }
 
 // join has board add to the next flight with room, which it returns.
@@ -56,29 +60,33 @@ func (q *queue) join(size int, board func(*flight)) (*flight, error) {
 	f := q.waiting[len(q.waiting)-1]
 	f.size += size
 	board(f)
-	if !q.busy {
-		q.busy = true
-		q.sender.Go(q.drain)
+	if first := q.depart(); first != nil {
+		q.senders.Go(func() { q.drain(first) })
 	}
 	return f, nil
 }
 
-func (q *queue) drain() {
-	for f := q.next(); f != nil; f = q.next() {
-		f.err = unavailable(q.fly(f))
-		close(f.done)
-	}
-}
-
-func (q *queue) next() *flight {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.busy = len(q.waiting) > 0; !q.busy {
+// depart returns the flight that may leave now, if there is one. It needs q.mu.
+func (q *queue) depart() *flight {
+	if len(q.waiting) == 0 || q.flying == 2 || q.flying == 1 && q.waiting[0].size < earlySize {
 		return nil
 	}
 	f := q.waiting[0]
 	q.waiting[0], q.waiting = nil, q.waiting[1:]
+	q.flying++
 	return f
+}
+
+func (q *queue) drain(f *flight) {
+	for f != nil {
+		f.err = unavailable(q.fly(f))
+		q.mu.Lock()
+		q.flying--
+		next := q.depart()
+		q.mu.Unlock()
+		close(f.done)
+		f = next
+	}
 }
 
 func (q *queue) fly(f *flight) (err error) {
@@ -101,7 +109,7 @@ func (q *queue) close() {
 	q.mu.Lock()
 	q.closed = true
 	q.mu.Unlock()
-	q.sender.Wait()
+	q.senders.Wait()
 }
 
 // errand is a call about many things, which is run a flight at a time in each lane.
