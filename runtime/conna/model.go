@@ -114,8 +114,7 @@ func LoadPrecision(rt *onnx.Runtime, fsys fs.FS, precision Precision) (*Model, e
 		return nil, err
 	}
 
-	// On a CPU, a batch gains only until its activations outgrow the cache.
-	inputs, batch := []string{"tokens", "signals"}, 8
+	inputs, batch := []string{"tokens", "signals"}, 16
 	if m.padded {
 		inputs, batch = append(inputs, "present"), 256
 	}

@@ -54,7 +54,9 @@ type shopper struct {
 	Request
 	history []clicked
 	tokens  int
-	ranking *Ranking
+
+	queries, boosts [][]float32 // the graph's, by slot
+	lists           []shortlist // by item slot
 }
 
 // clicked is an item of a history.
@@ -64,32 +66,52 @@ type clicked struct {
 	index   int // on the shelf, or -1
 }
 
-// buffers holds a run's tensors, for the next run to reuse.
+// buffers holds a run's inputs, for the next run to reuse.
 type buffers struct {
-	tokens, signals, queries, boosts []float32
-	present                          []int32
+	tokens, signals []float32
+	present         []int32
 }
 
+// On a CPU, a run gains from more tokens only until its activations outgrow the cache.
+const runTokens = 768
+
+// rankBatch runs the graph for shoppers with as many tokens together, and then searches each shelf once.
 func (m *Model) rankBatch(requests []Request) ([]Ranking, error) {
-	rankings := make([]Ranking, len(requests))
-	type alike struct {
-		shelf  *Shelf
-		tokens int
-	}
-	runs := map[alike][]shopper{}
+	shoppers := make([]shopper, len(requests))
+	byLength, byShelf := map[int][]*shopper{}, map[*Shelf][]*shopper{}
 	for i, r := range requests {
-		s := shopper{Request: r, history: m.recall(r), ranking: &rankings[i]}
+		s := &shoppers[i]
+		*s = shopper{Request: r, history: m.recall(r)}
 		s.tokens = len(s.history) + 1 + len(r.Shelf.tokens)/m.network.Dim
-		run := alike{r.Shelf, s.tokens}
+		length := s.tokens
 		if m.padded {
-			run.tokens = 0
+			length = 0
 		}
-		runs[run] = append(runs[run], s)
+		byLength[length], byShelf[r.Shelf] = append(byLength[length], s), append(byShelf[r.Shelf], s)
 	}
-	for _, shoppers := range runs {
-		if err := m.run(shoppers); err != nil {
-			return nil, err
+	for _, alike := range byLength {
+		size := len(alike)
+		if !m.padded {
+			size = max(1, runTokens/alike[0].tokens)
 		}
+		for run := range slices.Chunk(alike, size) {
+			if err := m.run(run); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for shelf, alike := range byShelf {
+		searches := make([]search, len(alike))
+		for i, s := range alike {
+			searches[i] = s.search(s.queries[:m.Slots().Items])
+		}
+		for i, lists := range shelf.sketch.shortlists(searches...) {
+			alike[i].lists = lists
+		}
+	}
+	rankings := make([]Ranking, len(shoppers))
+	for i, s := range shoppers {
+		rankings[i] = s.rank(m.Slots())
 	}
 	return rankings, nil
 }
@@ -107,12 +129,12 @@ func (m *Model) recall(r Request) []clicked {
 	return history
 }
 
-// run ranks for shoppers at one shelf.
-func (m *Model) run(shoppers []shopper) error {
+// run sets shoppers' queries and boosts.
+func (m *Model) run(shoppers []*shopper) error {
 	b := m.buffers.Get().(*buffers)
 	defer m.buffers.Put(b)
 	size, slots := len(shoppers), m.Slots().Total()
-	length := slices.MaxFunc(shoppers, func(a, b shopper) int { return a.tokens - b.tokens }).tokens
+	length := slices.MaxFunc(shoppers, func(a, b *shopper) int { return a.tokens - b.tokens }).tokens
 
 	b.tokens, b.signals, b.present = b.tokens[:0], b.signals[:0], b.present[:0]
 	for i, s := range shoppers {
@@ -128,24 +150,20 @@ func (m *Model) run(shoppers []shopper) error {
 		end := (i + 1) * length
 		b.tokens, b.signals, b.present = pad(b.tokens, end*m.network.Dim), pad(b.signals, end*vocab.Signals), pad(b.present, end)
 	}
-	b.queries, b.boosts = pad(b.queries[:0], size*slots*m.network.Dim), pad(b.boosts[:0], size*slots*length)
+	queries, boosts := make([]float32, size*slots*m.network.Dim), make([]float32, size*slots*length)
 
 	inputs := []onnx.Tensor{onnx.NewTensor(b.tokens, size, length, m.network.Dim), onnx.NewTensor(b.signals, size, length, vocab.Signals)}
 	if m.padded {
 		inputs = append(inputs, onnx.NewTensor(b.present, size, length))
 	}
-	outputs := []onnx.Tensor{onnx.NewTensor(b.queries, size, slots, m.network.Dim), onnx.NewTensor(b.boosts, size, slots, length)}
+	outputs := []onnx.Tensor{onnx.NewTensor(queries, size, slots, m.network.Dim), onnx.NewTensor(boosts, size, slots, length)}
 	if err := m.session.Run(inputs, outputs); err != nil {
 		return err
 	}
 
-	queries, boosts := slices.Collect(slices.Chunk(b.queries, m.network.Dim)), slices.Collect(slices.Chunk(b.boosts, length))
-	searches := make([]search, size)
 	for i, s := range shoppers {
-		searches[i] = s.search(queries[i*slots:][:m.Slots().Items])
-	}
-	for i, lists := range shoppers[0].Shelf.sketch.shortlists(searches...) {
-		*shoppers[i].ranking = shoppers[i].rank(m.Slots(), queries[i*slots:][:slots], boosts[i*slots:][:slots], lists)
+		s.queries = slices.Collect(slices.Chunk(queries[i*slots*m.network.Dim:][:slots*m.network.Dim], m.network.Dim))
+		s.boosts = slices.Collect(slices.Chunk(boosts[i*slots*length:][:slots*length], length))
 	}
 	return nil
 }

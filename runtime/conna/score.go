@@ -26,14 +26,14 @@ func (s shopper) search(queries [][]float32) search {
 	return search{queries: queries, n: k + k/2 + 24, eligible: s.Eligible, skip: own}
 }
 
-// rank scores the shelf with each slot's query, given the item slots' shortlists.
-func (s shopper) rank(slots Slots, queries, boosts [][]float32, lists []shortlist) Ranking {
+// rank scores the shelf with each slot's query.
+func (s shopper) rank(slots Slots) Ranking {
 	r := Ranking{
-		Items:   s.rankProducts(queries[:slots.Items], boosts, lists),
-		Slogans: rankAll(s.Shelf.slogans, queries[slots.Items:][:slots.Slogans]),
+		Items:   s.rankProducts(s.queries[:slots.Items], s.boosts, s.lists),
+		Slogans: rankAll(s.Shelf.slogans, s.queries[slots.Items:][:slots.Slogans]),
 	}
 	if slots.Templates > 0 {
-		r.Templates = rankAll(s.Shelf.templates, queries[len(queries)-1:])[0]
+		r.Templates = rankAll(s.Shelf.templates, s.queries[len(s.queries)-1:])[0]
 	}
 	return r
 }
@@ -66,12 +66,11 @@ func (s shopper) rankProducts(queries, boosts [][]float32, lists []shortlist) []
 			logits[shortlisted+i] += float64(boosts[slot][t])
 		}
 		// The rest already stands for what only other slots shortlisted.
-		counted := slices.Clone(logits[shortlisted:])
+		counted := append([]float64{lists[slot].finish()}, logits[shortlisted:]...)
 		for _, c := range lists[slot].best {
 			i, _ := slices.BinarySearch(indexes[:shortlisted], c.Index)
 			counted = append(counted, logits[i])
 		}
-		counted = append(counted, math.Log(lists[slot].rest)+float64(lists[slot].shift))
 		p[slot] = probabilities(logits, floats.LogSumExp(counted))
 	}
 	return blend(p, indexes, min(s.K, len(s.Shelf.products)))
@@ -109,16 +108,21 @@ func blend(p [][]float64, indexes []int, k int) [][]Candidate {
 	for _, own := range p {
 		floats.AddScaled(mean, 1/float64(len(p)), own)
 	}
-	slots := make([][]Candidate, len(p))
+	slots, k := make([][]Candidate, len(p)), min(k, len(indexes))
 	for slot, own := range p {
-		candidates := make([]Candidate, len(indexes))
+		list := shortlist{best: make([]estimate, 0, k)}
+		least := 0.0 // most candidates are too unlikely to need a logarithm
 		for i, index := range indexes {
-			blended := ownShare*own[i] + (1-ownShare)*mean[i]
-			candidates[i] = Candidate{index, float32(math.Log(blended + 1e-300))}
+			if blended := ownShare*own[i] + (1-ownShare)*mean[i] + 1e-300; blended >= least {
+				list.offer(estimate{Candidate: Candidate{index, float32(math.Log(blended))}})
+				least = 0.999 * math.Exp(float64(list.floor()))
+			}
 		}
-		slices.SortFunc(candidates, bestFirst)
-		k := min(k, len(candidates))
-		slots[slot] = candidates[:k:k]
+		slots[slot] = make([]Candidate, len(list.best))
+		for i, e := range list.best {
+			slots[slot][i] = e.Candidate
+		}
+		slices.SortFunc(slots[slot], bestFirst)
 	}
 	return slots
 }

@@ -43,42 +43,49 @@ INLINE float rough_exp(float x) {
 	return x;
 }
 
+// A bit for each lane whose estimate is above the floor.
+typedef uint32_t above(const float estimates[LANES], float floor);
+
+INLINE uint32_t above_portable(const float estimates[LANES], float floor) {
+	uint32_t lanes = 0;
+	for (int lane = 0; lane < LANES; lane++)
+		lanes |= (uint32_t)(estimates[lane] > floor) << lane;
+	return lanes;
+}
+
 #define SCAN_PARAMETERS                                                                          \
 	const stripe *codes, const block *blocks, int depth, int from, int to, const bool *eligible, \
-		const int8_t *weights, probe *probes, hit *hits
-#define SCAN_ARGUMENTS codes, blocks, depth, from, to, eligible, weights, probes, hits
+		const int8_t *weights, probe *restrict probes, hit *restrict hits, long ahead, int fetch
+#define SCAN_ARGUMENTS codes, blocks, depth, from, to, eligible, weights, probes, hits, ahead, fetch
 
 // Inlined into each kernel's function, so that the compiler vectorises it for that instruction set.
-INLINE int scan_with(dot dot, SCAN_PARAMETERS) {
+INLINE int scan_with(dot dot, above above, SCAN_PARAMETERS) {
 	int n = 0;
-	float rests[WAYS][LANES] = {0};
 	for (int first = from; first < to; first += LANES) {
+		for (int i = 0; i < fetch; i++, ahead++) {
+			__builtin_prefetch(codes[ahead].lanes[0], 0, 2);
+			__builtin_prefetch(codes[ahead].lanes[LANES / 2], 0, 2);
+		}
 		const block *b = &blocks[first / LANES];
+		__builtin_prefetch(b->scale), __builtin_prefetch(b->scale + 16), __builtin_prefetch(b->bias), __builtin_prefetch(b->bias + 16);
 		int32_t sums[WAYS][LANES];
 		dot(codes + (long)(first / LANES) * depth, depth, weights, sums);
 
 		for (int way = 0; way < WAYS; way++) {
-			const probe p = probes[way];
-			float estimates[LANES];
-			int any = 0;
+			probe *p = &probes[way];
+			float estimates[LANES], masses[LANES];
 #pragma GCC unroll 1
 			for (int lane = 0; lane < LANES; lane++) {
-				estimates[lane] = b->scale[lane] * p.step * (sums[way][lane] - p.offset) + b->bias[lane];
-				any |= estimates[lane] > p.floor;
+				estimates[lane] = b->scale[lane] * p->step * (sums[way][lane] - p->offset) + b->bias[lane];
+				p->mass[lane] += masses[lane] = rough_exp(estimates[lane]);
 			}
-			for (int lane = 0; any && lane < LANES; lane++)
-				if (estimates[lane] > p.floor && (!eligible || eligible[first + lane])) {
-					hits[n++] = (hit){way, first + lane, estimates[lane]};
-					estimates[lane] = -INFINITY;
-				}
-#pragma GCC unroll 1
-			for (int lane = 0; lane < LANES; lane++)
-				rests[way][lane] += rough_exp(estimates[lane]);
+			for (uint32_t lanes = above(estimates, p->floor); lanes; lanes &= lanes - 1) {
+				int lane = __builtin_ctz(lanes);
+				if (!eligible || eligible[first + lane])
+					hits[n++] = (hit){way, first + lane, estimates[lane], masses[lane]};
+			}
 		}
 	}
-	for (int way = 0; way < WAYS; way++)
-		for (int lane = 0; lane < LANES; lane++)
-			probes[way].rest += rests[way][lane];
 	return n;
 }
 
@@ -133,8 +140,15 @@ FOR_VNNI INLINE void dot_vnni(const stripe *codes, int depth, const int8_t *weig
 			_mm512_storeu_si512(&sums[way][16 * i], (__m512i)(lows[way][i] + highs[way][i]));
 }
 
-FOR_AVX2 static int scan_avx2(SCAN_PARAMETERS) { return scan_with(dot_avx2, SCAN_ARGUMENTS); }
-FOR_VNNI static int scan_vnni(SCAN_PARAMETERS) { return scan_with(dot_vnni, SCAN_ARGUMENTS); }
+FOR_AVX2 INLINE uint32_t above_avx2(const float estimates[LANES], float floor) {
+	uint32_t lanes = 0;
+	for (int lane = 0; lane < LANES; lane += 8)
+		lanes |= (uint32_t)_mm256_movemask_ps(_mm256_cmp_ps(_mm256_loadu_ps(estimates + lane), _mm256_set1_ps(floor), _CMP_GT_OQ)) << lane;
+	return lanes;
+}
+
+FOR_AVX2 static int scan_avx2(SCAN_PARAMETERS) { return scan_with(dot_avx2, above_avx2, SCAN_ARGUMENTS); }
+FOR_VNNI static int scan_vnni(SCAN_PARAMETERS) { return scan_with(dot_vnni, above_avx2, SCAN_ARGUMENTS); }
 #endif
 
 int best_kernel(void) {
@@ -154,5 +168,5 @@ int scan(int kernel, SCAN_PARAMETERS) {
 	if (kernel == AVX2)
 		return scan_avx2(SCAN_ARGUMENTS);
 #endif
-	return scan_with(dot_portable, SCAN_ARGUMENTS);
+	return scan_with(dot_portable, above_portable, SCAN_ARGUMENTS);
 }

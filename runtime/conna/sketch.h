@@ -19,13 +19,13 @@ typedef struct {
 
 typedef struct {
 	float step, offset;
-	float floor; // only estimates above this are wanted
-	float rest;  // Σ exp(estimate) over the products passed over
+	float floor;       // only estimates above this are wanted
+	float mass[LANES]; // Σ exp(estimate), roughly, over each lane's products so far
 } probe;
 
 typedef struct {
 	int32_t way, index;
-	float estimate;
+	float estimate, mass;
 } hit;
 
 // The kernels, slowest first. A processor that has one has those before it.
@@ -34,6 +34,6 @@ int best_kernel(void);
 
 // scan estimates the logits of products [from, to), where from is a multiple of LANES, for WAYS queries of
 // 8 · depth weights each. It writes those that are eligible and above their floors, and returns how many.
-// The others it adds to the rests.
+// Meanwhile it fetches so many stripes for each block into the cache, from the stripe numbered ahead.
 int scan(int kernel, const stripe *codes, const block *blocks, int depth, int from, int to,
-	 const bool *eligible, const int8_t *weights, probe *probes, hit *hits);
+	 const bool *eligible, const int8_t *weights, probe *probes, hit *hits, long ahead, int fetch);

@@ -37,7 +37,7 @@ func TestEveryKernelGivesTheSameShortlists(t *testing.T) {
 	want := s.shortlists(search{queries: queries, n: 20})[0]
 	for s.kernel--; s.kernel >= 0; s.kernel-- {
 		for i, got := range s.shortlists(search{queries: queries, n: 20})[0] {
-			require.InEpsilon(t, want[i].rest, got.rest, 1e-4)
+			require.InEpsilon(t, want[i].mass, got.mass, 1e-4)
 			for j, c := range got.best {
 				require.Equal(t, want[i].best[j].Index, c.Index)
 				require.InDelta(t, want[i].best[j].Score, c.Score, 1e-4)
@@ -73,6 +73,23 @@ func TestTheSketchFindsWhatExactScoringDoes(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestALoneSearchInPartsGivesWhatItDoesInCompany(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 3))
+	// Each product has many equals, in every part.
+	rows := slices.Repeat(randomRows(rng, 5001, 16), 3*partSize/5000)
+	s, queries := newSketch(rows, 16), randomQueries(rng, 4, 16)
+	wanted := search{queries: queries, n: 30}
+	for _, e := range s.shortlists(wanted)[0][0].best[:10] {
+		wanted.skip = append(wanted.skip, e.Index)
+	}
+	alone, together := s.shortlists(wanted)[0], s.shortlists(search{queries: randomQueries(rng, 3, 16), n: 9}, wanted)[1]
+	for i := range queries {
+		require.Equal(t, together[i].finish(), alone[i].finish())
+		require.Equal(t, together[i].best, alone[i].best)
+		require.False(t, slices.ContainsFunc(alone[i].best, func(e estimate) bool { return slices.Contains(wanted.skip, e.Index) }))
 	}
 }
 
