@@ -7,10 +7,10 @@ import (
 	"cmp"
 	"fmt"
 	"net"
-	"os"
 	"slices"
 	"strconv"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -31,20 +31,23 @@ type load struct {
 }
 
 type connection struct {
-	file  *os.File
-	due   time.Time
-	reply []byte
+	socket int
+	due    time.Time
+	reply  []byte
 }
 
 func (b *bench) drive(l load, duration time.Duration) result {
-	connections, polls, idle := make([]connection, l.connections), make([]unix.PollFd, l.connections), []int{}
+	connections, ready, idle := make([]connection, l.connections), make([]unix.EpollEvent, l.connections), []int{}
+	epoll := must(unix.EpollCreate1(unix.EPOLL_CLOEXEC))
+	defer unix.Close(epoll)
 	for i := range connections {
 		conn := must(net.Dial("tcp", l.to.address))
-		connections[i].file = must(conn.(*net.TCPConn).File())
-		defer connections[i].file.Close()
+		check(must(conn.(*net.TCPConn).SyscallConn()).Control(func(fd uintptr) { connections[i].socket = must(unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0)) }))
+		defer unix.Close(connections[i].socket)
 		check(conn.Close())
-		polls[i], idle = unix.PollFd{Fd: int32(connections[i].file.Fd()), Events: unix.POLLIN}, append(idle, i)
-		check(unix.SetNonblock(int(polls[i].Fd), false))
+		check(unix.SetNonblock(connections[i].socket, false))
+		check(unix.EpollCtl(epoll, unix.EPOLL_CTL_ADD, connections[i].socket, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(i)}))
+		idle = append(idle, i)
 	}
 	var latencies []time.Duration
 	var sent, refusals int
@@ -66,27 +69,29 @@ func (b *bench) drive(l load, duration time.Duration) result {
 			if sending = sending && data != nil; sending {
 				i := idle[len(idle)-1]
 				idle, connections[i].due, sent = idle[:len(idle)-1], due, sent+1
-				must(connections[i].file.Write(data))
+				for len(data) > 0 {
+					data = data[must(unix.Write(connections[i].socket, data)):]
+				}
 			}
 		}
 		if len(idle) == len(connections) && !sending {
 			break
 		}
-		if _, err := unix.Ppoll(polls, new(unix.NsecToTimespec(int64(wait))), nil); err != nil {
-			continue // a signal
-		}
-		for i := range polls {
-			if c := &connections[i]; polls[i].Revents != 0 {
-				c.reply = append(c.reply, chunk[:must(c.file.Read(chunk))]...)
-				whole, refused := l.judge(c.reply)
-				if refused {
-					refusals++
-				} else if whole {
-					latencies = append(latencies, time.Since(c.due))
-				}
-				if whole {
-					c.reply, idle = c.reply[:0], append(idle, i)
-				}
+		for _, event := range ready[:await(epoll, ready, wait)] {
+			c := &connections[event.Fd]
+			n := must(unix.Read(c.socket, chunk))
+			if n == 0 {
+				panic("the server closed a connection")
+			}
+			c.reply = append(c.reply, chunk[:n]...)
+			whole, refused := l.judge(c.reply)
+			if refused {
+				refusals++
+			} else if whole {
+				latencies = append(latencies, time.Since(c.due))
+			}
+			if whole {
+				c.reply, idle = c.reply[:0], append(idle, int(event.Fd))
 			}
 		}
 	}
@@ -96,6 +101,19 @@ func (b *bench) drive(l load, duration time.Duration) result {
 		p50:       latencies[len(latencies)/2], p99: latencies[len(latencies)*99/100],
 		peak: l.to.peak(), refused: float64(refusals) / float64(sent),
 	}
+}
+
+// await returns how many sockets are ready, which is none after a signal. The call is raw: if Go's
+// runtime saw it block, its monitor would wake every few microseconds, on the server's cores.
+func await(epoll int, ready []unix.EpollEvent, wait time.Duration) int {
+	timeout := unix.NsecToTimespec(int64(wait))
+	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT2, uintptr(epoll), uintptr(unsafe.Pointer(&ready[0])), uintptr(len(ready)), uintptr(unsafe.Pointer(&timeout)), 0, 0)
+	if errno == unix.EINTR {
+		return 0
+	} else if errno != 0 {
+		panic(errno)
+	}
+	return int(n)
 }
 
 // measure warms the server up first.

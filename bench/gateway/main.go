@@ -1,7 +1,7 @@
 //go:build linux
 
 // Gateway times each path of a real gateway over HTTP, beside its baseline and its peers, in one
-// run on the same cores. It needs Linux and redis-server, and runs from the repository's root.
+// run on the same cores. It needs Linux 5.11 and redis-server, and runs from the repository's root.
 package main
 
 import (
