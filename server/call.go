@@ -30,6 +30,8 @@ type call struct {
 	held   int64         // of the server's room for bodies
 }
 
+var errOverloaded = fault.New(fault.Unavailable, "", "the gateway has more requests than it can answer; try again shortly")
+
 // handler wraps what every route needs around what one does: the key, the deadline, the reply to an
 // error, and the metrics.
 func (s *server) handler(pattern string, level access.Level, timeout time.Duration, handle func(*call) error) gin.HandlerFunc {
@@ -50,6 +52,11 @@ func (s *server) handler(pattern string, level access.Level, timeout time.Durati
 		}()
 		if err := c.authorize(level); err != nil {
 			c.fail(err)
+			return
+		}
+		// Everything is counted, but only decisions and events are refused: their callers retry or do without.
+		if s.Overload.Refuses(g.Request.ContentLength) && level == access.Publishable && g.Request.Method == http.MethodPost {
+			c.fail(errOverloaded)
 			return
 		}
 		if timeout != hot {

@@ -22,6 +22,7 @@ import (
 	"vitrine/server/decide"
 	"vitrine/server/history"
 	"vitrine/server/importer"
+	"vitrine/server/overload"
 	"vitrine/server/registry"
 	"vitrine/server/report"
 	"vitrine/server/snapshot"
@@ -50,6 +51,7 @@ type Parts struct {
 	Histories *history.Histories
 	Reports   *report.Reports
 	Metrics   *Metrics
+	Overload  *overload.Gauge
 
 	Policy         bandit.Policy
 	Status         api.Status  // all of it that is the same for every caller
@@ -97,6 +99,13 @@ func New(parts Parts) (*gin.Engine, error) {
 	s.backupRoutes()
 	s.consoleRoutes()
 	return s.engine, nil
+}
+
+// Brief reports whether a request is for one of the routes that ad servers call most, which answer
+// at once with a small reply.
+func Brief(r *http.Request) bool {
+	path := r.URL.Path
+	return path == "/v1/select" || path == "/v1/events" || strings.HasPrefix(path, "/t/impression/") || strings.HasPrefix(path, "/t/click/")
 }
 
 // open is the level of a route that needs no key.

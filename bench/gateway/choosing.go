@@ -44,9 +44,7 @@ func (b *bench) selects() {
 	r := b.measure(single)
 	show("`select` on Redis, 10,000 products", r, r.times(baseline, "the empty route"))
 
-	r = b.measure(load{to: g.process, connections: 16, units: 100, judge: expect(`"decision_id"`, 100), next: cycle(5000, func(int) []byte {
-		return httpRequest(nil, "/v1/select/batch", g.key, selectBatchBody(100, evenly(shopSize)))
-	})})
+	r = b.measure(g.selectBatches())
 	against := []string{r.times(baseline, "the empty route")}
 	if b.Peers {
 		against = append(against, r.times(show("Vowpal Wabbit choosing, from a file", b.wabbit("choose")), "Vowpal Wabbit"))

@@ -43,20 +43,21 @@ func (b *bench) underLoad() {
 	show("the same while an import scores images", r, fmt.Sprintf("%.0f images a second meanwhile", (g.scored()-before)/b.Each.Seconds()))
 	check(importing.Wait())
 
-	b.pastCapacity("scoring", g.scoring(files))
+	b.pastCapacity("scoring", g.scoring(files), 2000)
 	b.scope(func() {
 		g, _ := b.withPaperModel()
 		g.stock(paper.Items, 2, false)
 		g.fetch("POST /v1/bundles", api.BundleRequest{CampaignID: "paper"})
-		b.pastCapacity("bundles", g.bundleLoad("paper", paper.Items, conna.MaxHistory, api.SourceModel))
+		b.pastCapacity("bundles", g.bundleLoad("paper", paper.Items, conna.MaxHistory, api.SourceModel), 2000)
 	})
 	l.rate, l.connections = 0, 64
-	b.pastCapacity("`select`", l)
+	b.pastCapacity("`select`", l, 12_000)
+	b.pastCapacity("`select/batch`", g.selectBatches(), 2000)
 }
 
-func (b *bench) pastCapacity(what string, l load) {
+func (b *bench) pastCapacity(what string, l load, connections int) {
 	capacity := b.measure(l)
-	l.rate, l.connections = 2*capacity.perSecond, 2000
+	l.rate, l.connections = 2*capacity.perSecond/float64(max(l.units, 1)), connections
 	r := b.measure(l)
 	show(what+", arriving at twice its capacity", r, r.times(capacity, "its capacity"), fmt.Sprintf("%.0f%% shed", 100*r.refused))
 }

@@ -88,6 +88,12 @@ func (g gateway) selects(products int) load {
 	})}
 }
 
+func (g gateway) selectBatches() load {
+	return load{to: g.process, connections: 16, units: 100, judge: expect(`"decision_id"`, 100), next: cycle(5000, func(int) []byte {
+		return httpRequest(nil, "/v1/select/batch", g.key, selectBatchBody(100, evenly(shopSize)))
+	})}
+}
+
 // decisions makes n decisions, and returns their ids.
 func (g gateway) decisions(n int, product func() int) (ids []string) {
 	for len(ids) < n {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -22,11 +21,13 @@ import (
 	"vitrine/server/campaign"
 	"vitrine/server/catalog"
 	"vitrine/server/decide"
+	"vitrine/server/express"
 	"vitrine/server/fetch"
 	"vitrine/server/history"
 	"vitrine/server/importer"
 	"vitrine/server/journal"
 	"vitrine/server/ledger"
+	"vitrine/server/overload"
 	"vitrine/server/registry"
 	"vitrine/server/render"
 	"vitrine/server/report"
@@ -86,7 +87,7 @@ func (g *gateway) start(ctx context.Context) (err error) {
 
 func (g *gateway) wire(ctx context.Context) (p server.Parts, err error) {
 	p = server.Parts{PublicURL: strings.TrimSuffix(g.PublicURL, "/"), TrustedProxies: g.TrustedProxies, Policy: bandit.Policy(g.Policy), Now: g.now}
-	p.Starting = g.stocking.Load
+	p.Starting, p.Overload = g.stocking.Load, new(overload.Gauge)
 	p.Status = api.Status{
 		Version: version(), Policy: g.Policy, Holdout: g.Holdout, Store: g.storeName(), Provider: string(g.Provider), Simulated: g.simulated,
 	}
@@ -144,7 +145,7 @@ func (g *gateway) wire(ctx context.Context) (p server.Parts, err error) {
 		return p, err
 	}
 	g.onClose(p.Importer.Close)
-	g.chores = append(g.chores, p.Store.Run, p.Keyring.Run, p.Registry.Run, p.Catalog.Run, p.Snapshots.Run, p.Histories.Run, p.Tracker.Run)
+	g.chores = append(g.chores, p.Store.Run, p.Keyring.Run, p.Registry.Run, p.Catalog.Run, p.Snapshots.Run, p.Histories.Run, p.Tracker.Run, p.Overload.Run)
 	// A VAM in --models over a small catalogue is then live for the first request.
 	if err := p.Catalog.Rescore(ctx); err != nil {
 		zerolog.Ctx(ctx).Error().Err(err).Msg("cannot rescore images; will keep trying")
@@ -182,7 +183,7 @@ func (g *gateway) runChores(ctx context.Context) {
 }
 
 func (g *gateway) serve(ctx context.Context, listener net.Listener, handler http.Handler) {
-	s := &http.Server{
+	s := express.New(&http.Server{
 		Handler:           handler,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 10 * time.Second,
@@ -190,14 +191,14 @@ func (g *gateway) serve(ctx context.Context, listener net.Listener, handler http
 		WriteTimeout:      2 * time.Minute,
 		IdleTimeout:       15 * time.Minute, // longer than load balancers keep a connection
 		MaxHeaderBytes:    64 << 10,
-	}
+	}, server.Brief)
 	failed := make(chan error, 1)
 	g.url, g.failed = localURL(listener.Addr().(*net.TCPAddr)), failed
 	go func() { failed <- s.Serve(listener) }()
 	g.closers = append(g.closers, func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, shutdownTimeout-5*time.Second)
 		defer cancel()
-		return errors.Join(s.Shutdown(ctx), s.Close())
+		return s.Shutdown(ctx)
 	})
 }
 
@@ -227,9 +228,7 @@ func (g *gateway) close() error {
 
 // wait serves until ctx ends or the listener fails, and then closes.
 func (g *gateway) wait(ctx context.Context) error {
-	// With a small heap, the collector would run many times a second under load. It counts this block
-	// as live, and so waits for that much more garbage; the block itself is never resident.
-	defer runtime.KeepAlive(make([]byte, 192<<20))
+	tuneRuntime()
 	select {
 	case err := <-g.failed:
 		return errors.Join(err, g.close())
