@@ -3,6 +3,7 @@ package onnx
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -14,6 +15,9 @@ type Batching struct {
 	Kind  string // the model's kind, for the observer and for errors
 	Size  int    // the most requests in one run
 	Queue int    // the most requests that may wait for a run
+	// Background is for work that nobody is waiting for. It takes half as many threads, and those
+	// give way to any other.
+	Background bool
 }
 
 // Batcher gathers concurrent requests into runs. It never waits for a batch to fill: an idle worker
@@ -41,7 +45,7 @@ type reply[Out any] struct {
 	err    error
 }
 
-// NewBatcher starts rt.Threads() workers. They call run concurrently, which returns an output for
+// NewBatcher starts a worker for each of its threads. They call run concurrently, which returns an output for
 // each input, in order, and does not keep the slice of inputs.
 func NewBatcher[In, Out any](rt *Runtime, batching Batching, run func([]In) ([]Out, error)) *Batcher[In, Out] {
 	b := &Batcher[In, Out]{
@@ -50,7 +54,11 @@ func NewBatcher[In, Out any](rt *Runtime, batching Batching, run func([]In) ([]O
 		observer: rt.options.Observer,
 		queue:    make(chan request[In, Out], batching.Queue),
 	}
-	for range rt.Threads() {
+	workers := rt.Threads()
+	if batching.Background {
+		workers = max(1, workers/2)
+	}
+	for range workers {
 		b.workers.Go(b.work)
 	}
 	return b
@@ -102,6 +110,10 @@ func (b *Batcher[In, Out]) enqueue(r request[In, Out]) error {
 }
 
 func (b *Batcher[In, Out]) work() {
+	if b.batching.Background {
+		runtime.LockOSThread() // for good, since its priority cannot be raised again
+		giveWay()
+	}
 	for first := range b.queue {
 		if batch := b.gather(first); len(batch) > 0 {
 			b.answer(batch)

@@ -3,6 +3,7 @@
 package vam
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"math"
@@ -27,11 +28,12 @@ type Result struct {
 
 // Model is a loaded VAM. It is safe for concurrent use.
 type Model struct {
-	version string
-	session *onnx.Session
-	batcher *onnx.Batcher[[]byte, outcome]
-	buffers sync.Pool // of *[]byte, each with room for a full batch
-	close   func() error
+	version    string
+	session    *onnx.Session
+	batcher    *onnx.Batcher[[]byte, outcome]
+	background *onnx.Batcher[[]byte, outcome]
+	buffers    sync.Pool // of *[]byte, each with room for a full batch
+	close      func() error
 }
 
 // outcome keeps a bad image's error from the rest of its batch.
@@ -72,7 +74,10 @@ func Load(rt *onnx.Runtime, fsys fs.FS) (*Model, error) {
 	m.buffers.New = func() any { return new(make([]byte, plan.batch*imageSize)) }
 	batching := onnx.Batching{Kind: string(model.VAM), Size: plan.batch, Queue: waitingPerThread * rt.Threads()}
 	m.batcher = onnx.NewBatcher(rt, batching, m.scoreBatch)
+	batching.Background = true
+	m.background = onnx.NewBatcher(rt, batching, m.scoreBatch)
 	m.close = sync.OnceValue(func() error {
+		m.background.Close()
 		m.batcher.Close()
 		return m.session.Close()
 	})
@@ -86,12 +91,15 @@ func (m *Model) Version() string { return m.version }
 // fault.Unavailable when too many images are waiting or the model is closed. If ctx ends first,
 // the image may be read for a while yet, and must not be changed.
 func (m *Model) Score(ctx context.Context, image []byte) (Result, error) {
-	o, err := m.batcher.Do(ctx, image)
-	if err != nil {
-		return Result{}, err
-	}
-	return o.result, o.err
+	return unpack(m.batcher.Do(ctx, image))
 }
+
+// ScoreInBackground is Score on threads that give way to all others, and with a queue of its own.
+func (m *Model) ScoreInBackground(ctx context.Context, image []byte) (Result, error) {
+	return unpack(m.background.Do(ctx, image))
+}
+
+func unpack(o outcome, err error) (Result, error) { return o.result, cmp.Or(err, o.err) }
 
 // Close scores the images that are waiting, and then frees the model.
 func (m *Model) Close() error { return m.close() }

@@ -45,8 +45,8 @@ type Catalog struct {
 
 	indexes    *indexes
 	seen       *otter.Cache[sight, []float32]
-	scoring    chan struct{} // a place for each image that is being scored
-	background chan struct{} // and for each of those that no request is waiting for
+	scoring    chan struct{} // a place for each image that is being scored for a request
+	background chan struct{} // and for each that no request is waiting for
 }
 
 // New returns the catalogue in a store.
@@ -56,7 +56,7 @@ func New(parts Parts) *Catalog {
 		Products:   state.Table[Product]{Store: parts.Store, Kind: ProductKind},
 		seen:       otter.Must(&otter.Options[sight, []float32]{MaximumSize: 50_000}),
 		scoring:    make(chan struct{}, runtime.GOMAXPROCS(0)),
-		background: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
+		background: make(chan struct{}, 2*imagesInHand),
 	}
 	c.indexes = newIndexes(c.Products)
 	return c
@@ -68,7 +68,7 @@ type PutOptions struct {
 	DryRun bool
 	// Keep says whether a creative stays although a row's list leaves it out. If nil, none does.
 	Keep func(product, creative string) bool
-	// Background scores images on half of the cores, so that serving keeps the rest.
+	// Background scores images on half of the cores, and gives those up to any request.
 	Background bool
 	// Existing rejects a row whose product is not there yet.
 	Existing bool

@@ -154,13 +154,9 @@ func (in *intake) keep(ctx context.Context, field string, data []byte, old Image
 		_, err := picture.Inspect(data)
 		return image, blame(field, err)
 	}
-	if in.options.Background {
-		in.background <- struct{}{}
-		defer func() { <-in.background }()
-	}
 	for _, model := range in.vams {
 		if image.Views.Features(model.Version()) == nil {
-			features, err := in.see(ctx, sight{in.advertiser, model.Version(), image.Hash}, model, data)
+			features, err := in.see(ctx, sight{in.advertiser, model.Version(), image.Hash}, model, data, in.options.Background)
 			if err != nil {
 				return Image{}, blame(field, err)
 			}
@@ -176,17 +172,21 @@ func (in *intake) keep(ctx context.Context, field string, data []byte, old Image
 
 // see returns an image's features. It waits for its turn, so that a large import neither overflows
 // the model's queue nor starves the requests that share it.
-func (c *Catalog) see(ctx context.Context, s sight, model *vam.Model, data []byte) ([]float32, error) {
+func (c *Catalog) see(ctx context.Context, s sight, model *vam.Model, data []byte, background bool) ([]float32, error) {
 	if features, ok := c.seen.GetIfPresent(s); ok {
 		return features, nil
 	}
+	turns, score := c.scoring, model.Score
+	if background {
+		turns, score = c.background, model.ScoreInBackground
+	}
 	select {
-	case c.scoring <- struct{}{}:
-		defer func() { <-c.scoring }()
+	case turns <- struct{}{}:
+		defer func() { <-turns }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	result, err := model.Score(ctx, data)
+	result, err := score(ctx, data)
 	if err == nil {
 		c.seen.Set(s, result.Features)
 	}

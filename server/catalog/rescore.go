@@ -144,7 +144,7 @@ func (c *Catalog) look(ctx context.Context, advertiser, hash string, vams []*vam
 	lost := err != nil && fault.CodeOf(err) != fault.Unavailable
 	for i := 0; i < len(vams) && err == nil; i++ {
 		view := View{VAM: vams[i].Version()}
-		if view.Features, err = c.see(ctx, sight{advertiser, view.VAM, hash}, vams[i], data); err == nil {
+		if view.Features, err = c.see(ctx, sight{advertiser, view.VAM, hash}, vams[i], data, true); err == nil {
 			*views = append(*views, view)
 		}
 	}

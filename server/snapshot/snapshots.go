@@ -4,6 +4,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -26,6 +27,7 @@ import (
 const (
 	foldInterval = 250 * time.Millisecond
 	foldsPerCore = 125 // in each turn
+	foldsAtOnce  = 16  // for each core, so that a request never waits long behind them
 )
 
 // Parts are what snapshots are made from.
@@ -47,6 +49,7 @@ type Snapshots struct {
 	now      func() time.Time
 	cache    *state.Cache[*Snapshot]
 	priors   *priors
+	cores    int
 
 	backlog backlog
 }
@@ -56,7 +59,7 @@ func New(parts Parts) *Snapshots {
 	s := &Snapshots{
 		store: parts.Products.Store, products: parts.Products, keyring: parts.Keyring, policy: parts.Policy,
 		now: parts.Now, priors: newPriors(parts.Products.Store, parts.Registry),
-		backlog: backlog{waiting: map[state.Name]need{}},
+		cores: runtime.GOMAXPROCS(0), backlog: backlog{waiting: map[state.Name]need{}},
 	}
 	s.cache = state.NewCache(s.store, state.CacheOptions[*Snapshot]{
 		Load: s.load, Size: parts.Memory >> 10, Weigh: (*Snapshot).size,
@@ -120,7 +123,16 @@ func (s *Snapshots) Run(ctx context.Context) {
 // Fold takes one turn at the products that are waiting. However many events a product has had
 // since its last turn, it is folded once.
 func (s *Snapshots) Fold(ctx context.Context) error {
-	names, needs := s.backlog.take(foldsPerCore * runtime.GOMAXPROCS(0))
+	names, needs := s.backlog.take(foldsPerCore * s.cores)
+	var first error
+	for step := foldsAtOnce * s.cores; len(names) > 0; names, needs = names[step:], needs[step:] {
+		step = min(step, len(names))
+		first = cmp.Or(first, s.fold(ctx, names[:step], needs[:step]))
+	}
+	return first
+}
+
+func (s *Snapshots) fold(ctx context.Context, names []state.Name, needs []need) error {
 	snaps, err := s.cache.Reload(ctx, names...)
 	var counted []*Snapshot
 	var unsettled []state.Name
