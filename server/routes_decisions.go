@@ -92,7 +92,7 @@ func (s *server) selectBatch(c *call) error {
 			if i > 0 {
 				b.WriteByte(',')
 			}
-			var decision api.Decision
+			var decision decide.Ad
 			err := batch.faults[i]
 			if err == nil {
 				decision, err = s.Decider.Select(c.ctx, caller, request)

@@ -159,7 +159,10 @@ func (s *server) productAd(c *call) error {
 		return err
 	}
 	var page bytes.Buffer
-	if err := adPage.Execute(&page, ad); err != nil {
+	if err := adPage.Execute(&page, struct {
+		api.Decision
+		Title string
+	}{ad.Decision(), ad.Title}); err != nil {
 		return err
 	}
 	return c.framed("default-src 'none'; img-src http: https:; style-src 'unsafe-inline'", page.Bytes())

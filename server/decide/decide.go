@@ -67,16 +67,26 @@ type Caller struct {
 }
 
 // Select chooses one of a product's creatives.
-func (d *Decider) Select(ctx context.Context, caller Caller, request api.SelectRequest) (api.Decision, error) {
-	ad, err := d.selectAmong(ctx, caller, request, func(snap *snapshot.Snapshot) ([]int, error) { return candidates(snap, request.Candidates) })
-	return ad.Decision, err
+func (d *Decider) Select(ctx context.Context, caller Caller, request api.SelectRequest) (Ad, error) {
+	return d.selectAmong(ctx, caller, request, func(snap *snapshot.Snapshot) ([]int, error) { return candidates(snap, request.Candidates) })
 }
 
 // Ad is a decision with what it takes to show it.
 type Ad struct {
-	api.Decision
-	Title string
-	Image string // a reference
+	DecisionID string
+	token.Slot
+	Holdout     bool
+	Title       string
+	Image, Link string // references
+	URLs        URLs
+}
+
+// Decision returns the ad as the API shows it.
+func (a *Ad) Decision() api.Decision {
+	return api.Decision{
+		DecisionID: a.DecisionID, ProductID: a.Product, CreativeID: a.Creative, Propensity: a.Propensity, Holdout: a.Holdout,
+		ImageURL: a.URLs.Image(a.Image), ImpressionURL: a.URLs.Impression(a.DecisionID), ClickURL: a.URLs.Click(a.DecisionID, 0, a.Link),
+	}
 }
 
 // SelectAd chooses among those of a product's creatives that have an image.
@@ -111,13 +121,10 @@ func (d *Decider) selectAmong(ctx context.Context, caller Caller, request api.Se
 	slot, image := choose(snap, among, decision.Audience)
 	decision.Slots = []token.Slot{slot}
 	d.Ledger.Number(&decision)
-	id := d.Keyring.Seal(&decision)
-	return Ad{Title: snap.Product.Title, Image: image, Decision: api.Decision{
-		DecisionID: id, ProductID: snap.ID, CreativeID: slot.Creative, Propensity: slot.Propensity, Holdout: decision.Holdout,
-		ImageURL:      caller.URLs.Image(image),
-		ImpressionURL: caller.URLs.Impression(id),
-		ClickURL:      caller.URLs.Click(id, 0, snap.Link),
-	}}, nil
+	return Ad{
+		DecisionID: d.Keyring.Seal(&decision), Slot: slot, Holdout: decision.Holdout,
+		Title: snap.Product.Title, Image: image, Link: snap.Link, URLs: caller.URLs,
+	}, nil
 }
 
 // begin returns a decision with its audience. A user's place in or out of the holdout never

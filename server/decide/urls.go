@@ -21,20 +21,38 @@ func (u URLs) Image(reference string) string {
 	if reference == "" {
 		return ""
 	}
-	return string(u) + "/t/image/" + reference
+	return string(u.AppendImage(nil, reference))
 }
 
 // Impression returns the URL of a decision's pixel.
-func (u URLs) Impression(decision string) string { return string(u) + "/t/impression/" + decision }
+func (u URLs) Impression(decision string) string { return string(u.AppendImpression(nil, decision)) }
 
 // Click returns the URL that counts a click on a slot, or on the whole if that is negative. It
 // holds a reference to the link, so that it leads somewhere even when the store is down.
 func (u URLs) Click(decision string, slot int, link string) string {
-	number := ""
-	if slot >= 0 {
-		number = strconv.Itoa(slot)
+	return string(u.AppendClick(nil, decision, slot, link))
+}
+
+// AppendImage appends Image's URL, for a reference that is not empty.
+func (u URLs) AppendImage(b []byte, reference string) []byte {
+	return u.append(b, "/t/image/", reference)
+}
+
+// AppendImpression appends Impression's URL.
+func (u URLs) AppendImpression(b []byte, decision string) []byte {
+	return u.append(b, "/t/impression/", decision)
+}
+
+// AppendClick appends Click's URL.
+func (u URLs) AppendClick(b []byte, decision string, slot int, link string) []byte {
+	if b = append(u.append(b, "/t/click/", decision), '.'); slot >= 0 {
+		b = strconv.AppendInt(b, int64(slot), 10)
 	}
-	return string(u) + "/t/click/" + decision + "." + number + "." + link
+	return append(append(b, '.'), link...)
+}
+
+func (u URLs) append(b []byte, path, id string) []byte {
+	return append(append(append(b, u...), path...), id...)
 }
 
 // Banner returns the URL of a bundle rendered as png, jpg or html.

@@ -26,6 +26,7 @@ type Snapshot struct {
 	Link   string
 	Images []string
 
+	texts  string // see gather
 	record uint64 // a hash of the product's record
 	epoch  byte   // of the key that signed the references
 	prior  *prior
@@ -52,6 +53,7 @@ func (s *Snapshots) load(ctx context.Context, name state.Name, old *Snapshot) (*
 	next := &Snapshot{Name: name, record: xxh3.Hash(records[0].Value), epoch: s.keyring.Epoch(now), hour: hour(now)}
 	if next.record == old.record && next.epoch == old.epoch {
 		next.Product, next.Active, next.Link, next.Images = old.Product, old.Active, old.Link, old.Images
+		next.ID, next.texts = old.ID, old.texts
 	} else if err := s.describe(next, records[0]); err != nil {
 		return nil, err
 	}
@@ -100,6 +102,7 @@ func (s *Snapshots) describe(next *Snapshot, record store.Record) (err error) {
 			next.Images[i] = s.keyring.ImageReference(next.Advertiser, c.Image.Hash)
 		}
 	}
+	next.gather()
 	return nil
 }
 

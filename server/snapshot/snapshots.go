@@ -89,6 +89,7 @@ func (s *Snapshots) Get(ctx context.Context, name state.Name, now time.Time) (*S
 	case snap.hour != hour(now) || snap.prior.superseded.Load():
 		s.backlog.age(name, s.cache)
 	}
+	snap.warm()
 	return snap, nil
 }
 
