@@ -130,7 +130,7 @@ def test_exported_graphs_match_pytorch(tmp_path):
     expected = np.array(json.loads((tmp_path / "reference.json").read_text())["features"])
     unrounded = head(backbone.describe(references)).detach().numpy()
     np.testing.assert_allclose(expected, unrounded, atol=0.1 * 0.03)
-    for graph, tolerance in {"float.onnx": 1e-4, "int8.onnx": 0.1}.items():
+    for graph, tolerance in {"fp16.onnx": 0.01, "int8.onnx": 0.1}.items():
         session = open_session((tmp_path / graph).read_bytes() + (tmp_path / "weights.onnx").read_bytes())
         np.testing.assert_allclose(
             session.run(None, {"pixels": references})[0], expected, atol=tolerance * 0.03

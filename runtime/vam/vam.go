@@ -48,7 +48,7 @@ var plans = map[onnx.Provider]struct {
 	batch int
 }{
 	onnx.CPU:  {"int8.onnx", 1},
-	onnx.CUDA: {"float.onnx", 32},
+	onnx.CUDA: {"fp16.onnx", 32},
 }
 
 // waitingPerThread is a little over a second's work.

@@ -56,7 +56,7 @@ func distance(a, b Result) float64 {
 func TestGraphsMatchPyTorch(t *testing.T) {
 	folder, err := model.Open(models.VAM(), model.VAM)
 	require.NoError(t, err)
-	for provider, tolerance := range map[onnx.Provider]float64{onnx.CUDA: 2e-5, onnx.CPU: 0.08} {
+	for provider, tolerance := range map[onnx.Provider]float64{onnx.CUDA: 0.01, onnx.CPU: 0.08} {
 		// Both run on the CPU here.
 		session, err := openGraph(onnxtest.Open(t), folder, plans[provider].graph)
 		require.NoError(t, err)
@@ -92,6 +92,15 @@ func TestAnImageDoesNotDependOnItsBatch(t *testing.T) {
 		assert.InDeltaSlice(t, alone.Features, together[i].result.Features, 1e-7)
 	}
 	assert.Equal(t, fault.Invalid, fault.CodeOf(together[1].err))
+}
+
+func TestTheBackgroundScoresAlike(t *testing.T) {
+	m := starter(t)
+	want, err := m.Score(t.Context(), stripes(t, 1))
+	require.NoError(t, err)
+	got, err := m.ScoreInBackground(t.Context(), stripes(t, 1))
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
 }
 
 func TestAClosedModelIsUnavailable(t *testing.T) {

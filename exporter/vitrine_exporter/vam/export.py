@@ -1,4 +1,4 @@
-"""Writes a model's files: an int8 graph for the CPU and a float graph for CUDA, over one set of weights.
+"""Writes a model's files: an int8 graph for the CPU and an fp16 graph for CUDA, over one set of weights.
 
 Serialised ONNX messages merge when they are concatenated, so a graph is loaded as its own file followed
 by weights.onnx. The graphs are written out node by node, which a tracing exporter could not make share.
@@ -32,10 +32,9 @@ def export(backbone: Backbone, head: Head, pixels: Pixels, out: Path) -> None:
     backbone, head = copy.deepcopy(backbone).cpu(), copy.deepcopy(head).cpu()
     sample = pixels[np.random.default_rng(0).permutation(len(pixels))[:CALIBRATION_IMAGES]]
     weights = round_weights(backbone)
-    floating = Graph(backbone, head, None)
-    integer = Graph(backbone, head, measure_ranges(floating, weights, sample))
+    integer = Graph(backbone, head, ranges=measure_ranges(Graph(backbone, head), weights, sample))
     (out / "weights.onnx").write_bytes(weights)
-    (out / "float.onnx").write_bytes(floating.serialise())
+    (out / "fp16.onnx").write_bytes(Graph(backbone, head, half=True).serialise())
     (out / "int8.onnx").write_bytes(integer.serialise())
 
     references = sample[:REFERENCE_IMAGES]
@@ -90,11 +89,14 @@ def measure_ranges(floating: "Graph", weights: bytes, sample: Pixels) -> list[Ra
 
 class Graph:
     """The network as ONNX nodes. Given the activations' ranges it is the int8 graph, in which ONNX Runtime
-    fuses each operation with the quantising nodes around it."""
+    fuses each operation with the quantising nodes around it. In half precision, the means and the head stay
+    in fp32."""
 
-    def __init__(self, backbone: Backbone, head: Head, ranges: list[Range] | None) -> None:
+    def __init__(
+        self, backbone: Backbone, head: Head, ranges: list[Range] | None = None, half: bool = False
+    ) -> None:
         self.activations: list[str] = []
-        self._ranges = ranges
+        self._ranges, self._half = ranges, half
         self._names = {module: name for name, module in backbone.named_modules()}
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
@@ -115,6 +117,7 @@ class Graph:
         x = self._reshape("pixels", -1, SIDE // 2, 2, SIDE // 2, 6)
         x = self._reshape(self._node("Transpose", x, perm=[0, 1, 3, 2, 4]), -1, SIDE // 2, SIDE // 2, 12)
         x = self._dequantise(self._node("Transpose", x, perm=[0, 3, 1, 2]), 1 / 255, GREY)
+        x = self._cast(x, TensorProto.FLOAT16)
         x = self._activation(self._node("Relu", self._conv(backbone.stem, x, pads=(2, 2, 1, 1))))
         pooled = self._node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
         x = self._quantise(pooled, activation=0)  # In the stem's range, pooling can work on the bytes.
@@ -126,7 +129,8 @@ class Graph:
                 if block.downsample:
                     x = self._activation(self._conv(block.downsample[0], x))
                 x = self._activation(self._node("Relu", self._node("Add", x, y)))
-            means.append(self._node("ReduceMean", x, self._constant([2, 3], np.int64), keepdims=0))
+            wide = self._cast(x, TensorProto.FLOAT)
+            means.append(self._node("ReduceMean", wide, self._constant([2, 3], np.int64), keepdims=0))
         return self._node("Concat", *means, axis=1)
 
     def _head(self, head: Head, description: str) -> None:
@@ -142,16 +146,18 @@ class Graph:
 
     def _conv(self, conv: nn.Conv2d, x: str, pads: tuple[int, ...] = ()) -> str:
         levels, step = f"{self._names[conv]}.levels", f"{self._names[conv]}.step"
-        bias = cast(Tensor, conv.bias)
+        bias = self._constant(cast(Tensor, conv.bias), np.float16 if self._half else np.float32)
         if self._ranges:
             zeros = self._constant(np.zeros(conv.out_channels), np.int8)
             weight = self._node("DequantizeLinear", levels, step, zeros, axis=0)
         else:  # ONNX Runtime folds these into a constant as it loads the graph.
             step = self._reshape(step, -1, 1, 1, 1)
             weight = self._node("Mul", self._node("Cast", levels, to=TensorProto.FLOAT), step)
-        return self._node(
-            "Conv", x, weight, self._constant(bias), strides=conv.stride, pads=pads or 2 * conv.padding
-        )
+            weight = self._cast(weight, TensorProto.FLOAT16)
+        return self._node("Conv", x, weight, bias, strides=conv.stride, pads=pads or 2 * conv.padding)
+
+    def _cast(self, x: str, to: int) -> str:
+        return self._node("Cast", x, to=to) if self._half else x
 
     def _reshape(self, x: str, *shape: int) -> str:
         return self._node("Reshape", x, self._constant(shape, np.int64))
