@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"vitrine/api"
+	"vitrine/server/store/storetest"
 )
 
 func TestCreativeReports(t *testing.T) {
@@ -61,6 +62,25 @@ func TestEventsCountOnTheDayOfTheirDecision(t *testing.T) {
 	r.send(click(decision.DecisionID))
 	assert.Equal(t, day, decoded[api.Report](r.get("/v1/reports/creatives?by_day=true")).Rows[0].Day)
 	assert.NotEqual(t, day, decoded[api.EventReport](r.get("/v1/reports/events")).Rows[0].Day)
+}
+
+func TestAPastDayIsSettledIntoItsWeek(t *testing.T) {
+	redis := storetest.StartServer(t)
+	r := start(t, "--store", redis.URL())
+	r.stock("p", "a")
+	late := r.choose("p")
+	r.send(click(r.choose("p").DecisionID))
+	r.clock.advance(24 * time.Hour)
+	r.send(impression(r.choose("p").DecisionID))
+	eventually(t, "the week has a tally", func() bool { return len(redis.Do("KEYS", "*:counts-w*").([]any)) == 1 })
+	r.send(impression(late.DecisionID))
+
+	var days [][2]int64
+	for _, row := range decoded[api.Report](r.get("/v1/reports/creatives?by_day=true")).Rows {
+		days = append(days, [2]int64{row.Impressions, row.Clicks})
+	}
+	assert.Equal(t, [][2]int64{{2, 1}, {1, 0}}, days)
+	assert.Equal(t, [2]int64{3, 1}, r.totals("p"))
 }
 
 func TestUpliftReport(t *testing.T) {
