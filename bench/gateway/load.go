@@ -122,6 +122,15 @@ func (b *bench) measure(l load) result {
 	return b.drive(l, b.Each)
 }
 
+// contender measures a load on a gateway, and then lets the gateway's background work end, which
+// would otherwise slow the next contender.
+func (b *bench) contender(g gateway, l load) func() result {
+	return func() result {
+		defer g.settle()
+		return b.measure(l)
+	}
+}
+
 // httpRequest appends a request. With no body it is a GET.
 func httpRequest(b []byte, path, key string, body []byte) []byte {
 	method := "POST "

@@ -18,13 +18,15 @@ import (
 
 type bench struct {
 	Only    []string      `arg:"" optional:"" help:"Sections to run: ${sections}. By default, the first four."`
-	Each    time.Duration `default:"5s" help:"How long each measurement lasts."`
+	Each    time.Duration `default:"3s" help:"How long each measurement lasts."`
+	Rounds  int           `default:"3" help:"How often a path and its baseline take turns."`
 	Program string        `default:"bin/vitrine" type:"path"`
 	Cache   string        `default:".tools/bench" type:"path" help:"Folder for models, images and the peers' packages."`
 	Photos  string        `type:"existingdir" help:"Folder of photos named *.jpg to make the JPEGs from. By default they are drawn."`
 	Peers   bool          `default:"true" negatable:"" help:"Time LitServe and Vowpal Wabbit too."`
 
-	EmptyGin string `hidden:"" help:"Serve the empty route at this address instead."`
+	EmptyGin  string `hidden:"" help:"Serve the empty route at this address instead."`
+	BareConna []int  `hidden:"" help:"Time the plain export instead, with this batch size, these threads and these callers."`
 
 	ctx      context.Context
 	cleanups []func()
@@ -49,6 +51,10 @@ func main() {
 	parser := kong.Parse(&b, kong.Vars{"sections": strings.Join(names, ", ")})
 	if b.EmptyGin != "" {
 		parser.FatalIfErrorf(serveEmptyGin(b.EmptyGin))
+	}
+	if b.BareConna != nil {
+		b.runBareConna()
+		return
 	}
 	if b.Only == nil {
 		b.Only = names[:4]
@@ -88,29 +94,4 @@ func check(err error) {
 func must[T any](value T, err error) T {
 	check(err)
 	return value
-}
-
-// result is a row of the table. What was not measured is zero.
-type result struct {
-	perSecond float64
-	p50, p99  time.Duration
-	peak      int64   // bytes
-	refused   float64 // the part of the requests
-}
-
-func show(what string, r result, against ...string) result {
-	cell := func(format string, value float64) string {
-		if value == 0 {
-			return ""
-		}
-		return fmt.Sprintf(format, value)
-	}
-	fmt.Printf("| %s | %s | %s | %s | %s | %s |\n", what, cell("%.0f", r.perSecond),
-		cell("%.2f ms", 1000*r.p50.Seconds()), cell("%.2f ms", 1000*r.p99.Seconds()), cell("%.0f MB", float64(r.peak)/1e6), strings.Join(against, "; "))
-	return r
-}
-
-// times compares throughputs.
-func (r result) times(other result, name string) string {
-	return fmt.Sprintf("**%.2f×** %s", r.perSecond/other.perSecond, name)
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/image/draw"
 
 	"vitrine/api"
@@ -23,7 +24,7 @@ import (
 	"vitrine/server/demo/shop"
 )
 
-func timed(t paper.Timing) result { return result{perSecond: t.PerSecond, p50: t.Median} }
+func (b *bench) connaFolder() string { return filepath.Join(b.Cache, "conna") }
 
 // bundleLoad asks for one bundle a request, each for a shopper who has not been seen before.
 func (g gateway) bundleLoad(campaign string, items, history int, source api.BundleReplySource) load {
@@ -39,7 +40,7 @@ func (g gateway) bundleLoad(campaign string, items, history int, source api.Bund
 
 // withPaperModel starts a gateway whose campaign "paper" has a Conna of the paper's size.
 func (b *bench) withPaperModel() (gateway, string) {
-	dir := filepath.Join(b.Cache, "conna")
+	dir := b.connaFolder()
 	check(paper.Make(b.ctx, dir))
 	g := b.gateway("--models", filepath.Dir(paper.Model(dir)))
 	g.fetch("PUT /v1/campaigns/paper", api.Campaign{Model: filepath.Base(paper.Model(dir))})
@@ -54,21 +55,35 @@ func (b *bench) bundles() {
 
 	throughput, latency, err := paper.Bare(must(onnx.Open(onnx.Options{Provider: onnx.CPU})), dir, b.Each/3)
 	check(err)
-	bare := show(fmt.Sprintf("plain fp32 Conna on bare ONNX Runtime, best at batch %d", throughput.Batch), timed(throughput))
 	l := g.bundleLoad("paper", paper.Items, conna.MaxHistory, api.SourceModel)
-	r := b.measure(l)
-	against := []string{r.times(bare, "bare ONNX Runtime")}
+	contenders := []func() result{b.bareConna(throughput.Setting), b.contender(g, l)}
 	if b.Peers {
-		against = append(against, r.times(show("the same graph on LitServe", b.litServe("conna", paper.Plain(dir), `"items"`, func(int) any {
-			return map[string]any{"history": history()}
-		})), "LitServe"))
+		contenders = append(contenders, b.litServe("conna", paper.Plain(dir), `"items"`, func(int) any { return map[string]any{"history": history()} }))
 	}
-	show("bundles at the paper's size", r, against...)
+	all := b.inTurn(contenders...)
+	show(fmt.Sprintf("plain fp32 Conna on bare ONNX Runtime, best with %+v", throughput.Setting), all[0].median())
+	show("bundles at the paper's size", all[1].median(), all[1].times(all[0], "bare ONNX Runtime"))
+	if b.Peers {
+		show("the plain graph on LitServe", all[2].median(), all[1].times(all[2], "for the gateway"))
+	}
 
-	show(fmt.Sprintf("plain fp32 Conna at batch 1, best on %d threads", latency.Threads), timed(latency))
 	l.connections = 1
-	r = b.measure(l)
-	show("one bundle on an idle gateway", r, fmt.Sprintf("**%.2f×** as quick", float64(latency.Median)/float64(r.p50)))
+	all = b.inTurn(b.bareConna(latency.Setting), b.contender(g, l))
+	show(fmt.Sprintf("plain fp32 Conna, quickest with %+v", latency.Setting), all[0].median())
+	show("one bundle on an idle gateway", all[1].median(), all[1].quicker(all[0], "as quick"))
+}
+
+// bareConna times the plain export in a process of its own, so that it has a peak of memory.
+func (b *bench) bareConna(s paper.Setting) func() result {
+	return func() result {
+		return b.figures(exec.Command(os.Args[0], "--cache", b.Cache, "--each", b.Each.String(), fmt.Sprintf("--bare-conna=%d,%d,%d", s.Batch, s.Threads, s.Callers)))
+	}
+}
+
+func (b *bench) runBareConna() {
+	setting := paper.Setting{Batch: b.BareConna[0], Threads: b.BareConna[1], Callers: b.BareConna[2]}
+	t := must(paper.TimePlain(must(onnx.Open(onnx.Options{Provider: onnx.CPU})), b.connaFolder(), b.Each, setting))[0]
+	check(json.MarshalWrite(os.Stdout, report{t.PerSecond, 1000 * t.Median.Seconds(), 1000 * t.P99.Seconds(), float64(peakOf("self")) / 1e6}))
 }
 
 // jpegs returns a folder of 800×800 JPEGs.
@@ -112,15 +127,19 @@ func (g gateway) scoring(files [][]byte) load {
 func (b *bench) images() {
 	dir := b.jpegs()
 	files, seconds := readAll(dir), fmt.Sprint("--seconds=", b.Each.Seconds())
-	bare := show("Pillow and fp32 ResNet-18 on bare ONNX Runtime", b.figures("score_images.py", dir, seconds))
-	r := b.measure(b.gateway().scoring(files))
-	against := []string{r.times(bare, "Pillow and ONNX Runtime")}
+	g := b.gateway()
+	contenders := []func() result{func() result { return b.figures(b.python("score_images.py", dir, seconds)) }, b.contender(g, g.scoring(files))}
 	if b.Peers {
-		against = append(against, r.times(show("the same on LitServe", b.litServe("resnet", "", `"features"`, func(i int) any {
+		contenders = append(contenders, b.litServe("resnet", "", `"features"`, func(i int) any {
 			return map[string]any{"image": base64.StdEncoding.EncodeToString(files[i%len(files)])}
-		})), "LitServe"))
+		}))
 	}
-	show("scoring distinct 800×800 JPEGs", r, against...)
+	all := b.inTurn(contenders...)
+	show("Pillow and fp32 ResNet-18 on bare ONNX Runtime", all[0].median())
+	show("scoring distinct 800×800 JPEGs", all[1].median(), all[1].times(all[0], "Pillow and ONNX Runtime"))
+	if b.Peers {
+		show("Pillow and that graph on LitServe", all[2].median(), all[1].times(all[2], "for the gateway"))
+	}
 }
 
 // history returns rows of the plain export's table of items.

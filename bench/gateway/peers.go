@@ -39,21 +39,30 @@ func (b *bench) output(command *exec.Cmd) []byte {
 	return out
 }
 
-// figures runs a script that times itself.
-func (b *bench) figures(script string, args ...string) result {
-	var f map[string]float64
-	check(json.Unmarshal(b.output(b.python(script, args...)), &f))
-	return result{perSecond: f["per_second"], p50: time.Duration(f["p50_ms"] * 1e6), p99: time.Duration(f["p99_ms"] * 1e6), peak: int64(f["peak_mb"] * 1e6)}
+// report is what a program that times itself prints.
+type report struct {
+	PerSecond float64 `json:"per_second"`
+	P50       float64 `json:"p50_ms"`
+	P99       float64 `json:"p99_ms"`
+	Peak      float64 `json:"peak_mb"`
 }
 
-func (b *bench) wabbit(task string) result { return b.figures("wabbit.py", task) }
+func (b *bench) figures(command *exec.Cmd) result {
+	var r report
+	check(json.Unmarshal(b.output(command), &r))
+	return result{perSecond: r.PerSecond, p50: time.Duration(r.P50 * 1e6), p99: time.Duration(r.P99 * 1e6), peak: int64(r.Peak * 1e6)}
+}
 
-// litServe returns the best of a few settings of LitServe's batching.
-func (b *bench) litServe(model, graph, expected string, body func(i int) any) (best result) {
+func (b *bench) wabbit(task string) func() result {
+	return func() result { return b.figures(b.python("wabbit.py", task)) }
+}
+
+// litServe tries a few settings of LitServe's batching, and returns the best as a contender.
+func (b *bench) litServe(model, graph, expected string, body func(i int) any) func() result {
 	if graph == "" {
 		graph = b.cached("resnet18.onnx", func(path string) { b.output(b.python("lit.py", "export", path)) })
 	}
-	for _, batch := range []string{"1", "8"} {
+	measure := func(batch string) (r result) {
 		b.scope(func() {
 			server := b.spawn(func(port string) *exec.Cmd { return b.python("lit.py", model, graph, "--port", port, "--batch", batch) })
 			for healthy := false; !healthy; time.Sleep(200 * time.Millisecond) {
@@ -62,13 +71,15 @@ func (b *bench) litServe(model, graph, expected string, body func(i int) any) (b
 				check(response.Body.Close())
 				healthy = response.StatusCode == http.StatusOK
 			}
-			r := b.measure(load{to: server, connections: 32, judge: expect(expected, 1), next: cycle(1000, func(i int) []byte {
+			r = b.measure(load{to: server, connections: 32, judge: expect(expected, 1), next: cycle(1000, func(i int) []byte {
 				return httpRequest(nil, "/predict", "", must(json.Marshal(body(i))))
 			})})
-			if r.perSecond > best.perSecond {
-				best = r
-			}
 		})
+		return r
 	}
-	return best
+	best := "1"
+	if measure("8").perSecond > measure(best).perSecond {
+		best = "8"
+	}
+	return func() result { return measure(best) }
 }

@@ -26,10 +26,10 @@ func (b *bench) underLoad() {
 	g.settle()
 	l := g.selects(shopSize)
 	l.rate, l.connections = 5000, 256
-	show("`select` at 5,000 a second", b.measure(l))
+	show("`select` at 5,000 a second", b.inTurn(b.contender(g, l))[0].median())
 
 	dir, feed := b.folder(), "id,image_link\n"
-	for i := range int(b.Each.Seconds() * 800) {
+	for i := range int(b.Each.Seconds()*250) * (b.Rounds + 1) {
 		feed += fmt.Sprintf("new-%d,%d.jpg\n", i, i)
 		check(os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".jpg")), distinct(files[i%len(files)]), 0o644))
 	}
@@ -39,8 +39,10 @@ func (b *bench) underLoad() {
 	for g.scored() < 200 {
 		time.Sleep(50 * time.Millisecond)
 	}
-	before, r := g.scored(), b.drive(l, b.Each)
-	show("the same while an import scores images", r, fmt.Sprintf("%.0f images a second meanwhile", (g.scored()-before)/b.Each.Seconds()))
+	before, start := g.scored(), time.Now()
+	during := b.inTurn(func() result { return b.drive(l, b.Each) })[0]
+	show("the same while an import scores images", during.median(), fmt.Sprintf("%.0f images a second meanwhile", (g.scored()-before)/time.Since(start).Seconds()),
+		fmt.Sprint("p99 in each round: ", column(during, func(r result) time.Duration { return r.p99.Round(10 * time.Microsecond) })))
 	check(importing.Wait())
 
 	b.pastCapacity("scoring", g.scoring(files), 2000)
@@ -51,15 +53,23 @@ func (b *bench) underLoad() {
 		b.pastCapacity("bundles", g.bundleLoad("paper", paper.Items, conna.MaxHistory, api.SourceModel), 2000)
 	})
 	l.rate, l.connections = 0, 64
+	b.pastCapacity("`select`", l, 2000)
 	b.pastCapacity("`select`", l, 12_000)
 	b.pastCapacity("`select/batch`", g.selectBatches(), 2000)
 }
 
 func (b *bench) pastCapacity(what string, l load, connections int) {
-	capacity := b.measure(l)
-	l.rate, l.connections = 2*capacity.perSecond/float64(max(l.units, 1)), connections
-	r := b.measure(l)
-	show(what+", arriving at twice its capacity", r, r.times(capacity, "its capacity"), fmt.Sprintf("%.0f%% shed", 100*r.refused))
+	flood := l
+	all := b.inTurn(func() result {
+		capacity := b.measure(l)
+		flood.rate, flood.connections = 2*capacity.perSecond/float64(max(l.units, 1)), connections
+		return capacity
+	}, func() result {
+		defer time.Sleep(time.Second) // until nothing is refused any more
+		return b.measure(flood)
+	})
+	r := all[1].median()
+	show(fmt.Sprintf("%s, arriving at twice its capacity on %d connections", what, connections), r, all[1].times(all[0], "its capacity"), fmt.Sprintf("%.0f%% shed", 100*r.refused))
 }
 
 // scored returns how many images the gateway has scored.

@@ -1,6 +1,7 @@
 package paper
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"runtime"
@@ -16,47 +17,53 @@ import (
 	"vitrine/runtime/onnx"
 )
 
+// Setting is a way to run a graph.
+type Setting struct{ Batch, Threads, Callers int }
+
 // Timing is the result of calling something in a loop.
 type Timing struct {
-	Batch, Threads, Callers int
-	PerSecond               float64       // bundles
-	Median                  time.Duration // of a call
-	CPU                     time.Duration // a bundle, which other work on the machine disturbs least
+	Setting
+	PerSecond   float64       // bundles
+	Median, P99 time.Duration // of a call
+	CPU         time.Duration // a bundle, which other work on the machine disturbs least
 }
 
 // Bare times the plain export in dir for so long in each of its settings. It returns the setting with the most
-// throughput, and the one with the least latency at batch 1. The runtime shows that the library is loaded.
-func Bare(_ *onnx.Runtime, dir string, each time.Duration) (throughput, latency Timing, err error) {
+// throughput, and the one with the least latency at batch 1.
+func Bare(rt *onnx.Runtime, dir string, each time.Duration) (throughput, latency Timing, err error) {
+	var alone, loaded []Timing
 	cores := runtime.GOMAXPROCS(0)
 	for _, threads := range slices.Compact([]int{1, cores}) {
-		session, err := open(Plain(dir), threads)
-		if err != nil {
-			return throughput, latency, err
-		}
-		defer session.Destroy() //nolint:errcheck // It fails only when called twice.
-		measure := func(batch, callers int) (Timing, error) {
-			t, err := Time(each, batch, callers, func(rng *rand.Rand) error { return run(session, rng, batch) })
-			t.Threads = threads
-			return t, err
-		}
-		alone, err := measure(1, 1)
-		if err != nil {
-			return throughput, latency, err
-		}
-		if threads == 1 || alone.Median < latency.Median {
-			latency = alone
-		}
+		settings := []Setting{{1, threads, 1}}
 		for _, batch := range []int{1, 4, 8, 16, 32} {
-			t, err := measure(batch, cores/threads)
-			if err != nil {
-				return throughput, latency, err
-			}
-			if t.PerSecond > throughput.PerSecond {
-				throughput = t
-			}
+			settings = append(settings, Setting{batch, threads, cores / threads})
 		}
+		timings, err := TimePlain(rt, dir, each, settings...)
+		if err != nil {
+			return throughput, latency, err
+		}
+		alone, loaded = append(alone, timings[0]), append(loaded, timings[1:]...)
 	}
-	return throughput, latency, nil
+	return slices.MaxFunc(loaded, func(a, b Timing) int { return cmp.Compare(a.PerSecond, b.PerSecond) }),
+		slices.MinFunc(alone, func(a, b Timing) int { return cmp.Compare(a.Median, b.Median) }), nil
+}
+
+// TimePlain times the plain export in settings that have the same threads. The runtime shows that the library
+// is loaded.
+func TimePlain(_ *onnx.Runtime, dir string, each time.Duration, settings ...Setting) ([]Timing, error) {
+	session, err := open(Plain(dir), settings[0].Threads)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Destroy() //nolint:errcheck // It fails only when called twice.
+	timings := make([]Timing, len(settings))
+	for i, s := range settings {
+		if timings[i], err = Time(each, s.Batch, s.Callers, func(rng *rand.Rand) error { return run(session, rng, s.Batch) }); err != nil {
+			return nil, err
+		}
+		timings[i].Threads = s.Threads
+	}
+	return timings, nil
 }
 
 func open(path string, threads int) (*ort.DynamicAdvancedSession, error) {
@@ -118,8 +125,8 @@ func Time(duration time.Duration, batch, callers int, call func(*rand.Rand) erro
 	slices.Sort(calls)
 	bundles := len(calls) * batch
 	return Timing{
-		Batch: batch, Callers: callers, PerSecond: float64(bundles) / time.Since(start).Seconds(),
-		Median: calls[len(calls)/2], CPU: (cpu() - before) / time.Duration(bundles),
+		Setting: Setting{Batch: batch, Callers: callers}, PerSecond: float64(bundles) / time.Since(start).Seconds(),
+		Median: calls[len(calls)/2], P99: calls[len(calls)*99/100], CPU: (cpu() - before) / time.Duration(bundles),
 	}, err
 }
 
