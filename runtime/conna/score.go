@@ -55,12 +55,13 @@ func (s shopper) rankProducts(queries, boosts [][]float32, lists []shortlist) []
 		}
 	}
 
+	rows := make([]row, len(indexes))
+	for i, index := range indexes {
+		rows[i] = s.Shelf.products[index]
+	}
 	p := make([][]float64, len(queries))
 	for slot, query := range queries {
-		logits := make([]float64, len(indexes))
-		for i, index := range indexes {
-			logits[i] = float64(s.Shelf.products[index].logit(query))
-		}
+		logits := logitsOf(rows, query)
 		shortlisted := len(indexes) - len(tokens)
 		for i, t := range tokens {
 			logits[shortlisted+i] += float64(boosts[slot][t])
@@ -83,15 +84,19 @@ func rankAll(rows []row, queries [][]float32) [][]Candidate {
 	}
 	p := make([][]float64, len(queries))
 	for slot, query := range queries {
-		logits := make([]float64, len(rows))
-		for i, r := range rows {
-			logits[i] = float64(r.logit(query))
-		}
-		if len(rows) > 0 {
+		if logits := logitsOf(rows, query); len(rows) > 0 {
 			p[slot] = probabilities(logits, floats.LogSumExp(logits))
 		}
 	}
 	return blend(p, indexes, len(rows))
+}
+
+func logitsOf(rows []row, query []float32) []float64 {
+	logits := make([]float64, len(rows))
+	for i, r := range rows {
+		logits[i] = float64(r.logit(query))
+	}
+	return logits
 }
 
 // probabilities overwrites the logits.

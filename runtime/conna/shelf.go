@@ -13,26 +13,39 @@ import (
 type Shelf struct {
 	model                        *Model
 	products, slogans, templates []row
-	index                        map[string]int // of products
-	sketch                       *sketch        // of products
-	tokens                       []float32      // the slogans and templates that the encoder reads
+	known                        []int32          // by row of the vocabulary, a product's index plus one, or 0
+	newcomers                    map[string]int32 // the same for products that have no row
+	sketch                       *sketch          // of products
+	tokens                       []float32        // the slogans and templates that the encoder reads
 }
 
 // Shelf prepares candidates, whose ids must be distinct within each type. A Candidate's Index refers to
 // these slices. Ids that the model has never seen are placed by their content.
 func (m *Model) Shelf(ctx context.Context, products, slogans []Item, templates []string) (*Shelf, error) {
-	s := &Shelf{model: m, index: make(map[string]int, len(products)), products: make([]row, len(products))}
+	s := &Shelf{model: m, products: make([]row, len(products)), known: make([]int32, m.vocabulary.Items.Rows()), newcomers: map[string]int32{}}
 	for i, product := range products {
 		if i%1024 == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		s.index[product.ID] = i
+		if row := m.vocabulary.Items.Row(product.ID); row != vocab.Unknown {
+			s.known[row] = int32(i + 1)
+		} else {
+			s.newcomers[product.ID] = int32(i + 1)
+		}
 		s.products[i] = m.place(m.tables.items, m.vocabulary.Items, product)
 	}
 	s.sketch = newSketch(s.products, m.network.Dim)
 	s.slogans = s.offer(sloganType, m.tables.slogans, m.vocabulary.Slogans, slogans, m.network.Read.Slogans)
 	s.templates = s.offer(templateType, m.tables.templates, m.vocabulary.Templates, Items(templates), m.network.Read.Templates)
 	return s, nil
+}
+
+// index returns the place among the products of a history's item, or -1.
+func (s *Shelf) index(item vocab.Seen) int {
+	if item.Row == vocab.Unknown {
+		return int(s.newcomers[item.ID]) - 1
+	}
+	return int(s.known[item.Row]) - 1
 }
 
 // Items returns items with these ids and no content.

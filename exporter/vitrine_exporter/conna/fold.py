@@ -1,4 +1,4 @@
-"""Rewrites a trained network's cross-attention into an equal form that is cheaper to serve."""
+"""Rewrites a trained network's decoder into an equal form that is cheaper to serve."""
 
 import copy
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .network import Attention, Transformer
+from .network import Attention, Transformer, norm
 
 
 class FoldedAttention(nn.Module):
@@ -43,3 +43,10 @@ def fold(network: Transformer) -> Transformer:
     for layer in folded.decoder:
         layer.cross = FoldedAttention(layer.cross)
     return folded
+
+
+def opening(folded: Transformer) -> tuple[Tensor, Tensor]:  # [S, d], [S, heads·d]
+    """The slots and their queries as they first turn to the encoder, until when all shoppers' are alike."""
+    first, x = folded.decoder[0], folded.triggers()[None]
+    x = x + first.attention(norm(x), norm(x), None)
+    return x[0], first.cross.query(norm(x))[0]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from .fold import FoldedAttention
+from .fold import FoldedAttention, opening
 from .network import Attention, Layer, Transformer
 
 FUSED = "com.microsoft"
@@ -44,10 +44,12 @@ class Graph:
         memory = self.op("Reshape", self.norm(x), self.by_token)
 
         each_row = self.op("Concat", self.op("Shape", tokens, end=1), self.integers(1), axis=0)
-        x = self.op("Tile", self.floats(self.network.triggers()), each_row)
-        for layer in self.network.decoder:
-            x = self.attend(layer.attention, x, self.by_slot, "")
-            x = self.feed_forward(layer, self.attend_across(layer.cross, x, memory, mask))
+        x, q = (self.op("Tile", self.floats(value), each_row) for value in opening(self.network))
+        for depth, layer in enumerate(self.network.decoder):
+            if depth > 0:
+                x = self.attend(layer.attention, x, self.by_slot, "")
+                q = self.linear(layer.cross.query, self.norm(x))
+            x = self.feed_forward(layer, self.attend_across(layer.cross, x, q, memory, mask))
         x = self.norm(x)
 
         queries = self.op("Reshape", self.linear(self.network.query, x), self.by_slot)
@@ -81,10 +83,9 @@ class Graph:
         mixed = self.mix(q, k, v, attention.heads, mask)
         return self.op("Add", x, self.linear(attention.out, self.flat(mixed)))
 
-    def attend_across(self, attention: FoldedAttention, x: str, memory: str, mask: str) -> str:
+    def attend_across(self, attention: FoldedAttention, x: str, q: str, memory: str, mask: str) -> str:
         by_head = self.integers(-1, sum(self.shape.slots) * self.shape.heads, self.shape.dim)
-        q = self.op("Reshape", self.linear(attention.query, self.norm(x)), by_head)
-        mixed = self.mix(q, memory, memory, 1, mask, scale=1.0)
+        mixed = self.mix(self.op("Reshape", q, by_head), memory, memory, 1, mask, scale=1.0)
         by_slot = self.integers(-1, self.shape.heads * self.shape.dim)
         return self.op("Add", x, self.linear(attention.out, self.op("Reshape", mixed, by_slot)))
 
