@@ -33,8 +33,6 @@ const (
 	maxLine = 4 << 20
 )
 
-var errUnwritable = fault.New(fault.Unavailable, "", "the journal cannot be written")
-
 // Options are a journal's settings. The zero value of each is its default.
 type Options struct {
 	Retention time.Duration    // records are deleted within an hour or so of reaching this age
@@ -53,6 +51,7 @@ type Journal struct {
 	current *segment   // nil until there is something to write
 	retired []*segment // to be synced and closed
 	closed  bool
+	page    *Page // what is staged, or nil
 }
 
 // A segment is a file that this process began. No other is ever appended to, so whatever a crash
@@ -87,35 +86,8 @@ func Open(dir string, options Options) (*Journal, error) {
 	return j, nil
 }
 
-var buffers = sync.Pool{New: func() any { return new(line) }}
-
-// Append hands records to the operating system in one write, so that they outlive the process once
-// it returns, and a power cut about a second later. If it fails, with an Unavailable fault, some may
-// have been written; appending them again is harmless.
-func (j *Journal) Append(records ...Record) error {
-	if len(records) == 0 {
-		return nil
-	}
-	buffer := buffers.Get().(*line)
-	defer buffers.Put(buffer)
-	lines := (*buffer)[:0]
-	lines = append(lines, '\n') // to end a torn line, if there is one
-	for _, record := range records {
-		start := len(lines)
-		if lines = record.appendTo(lines); len(lines)-start > maxLine {
-			return fault.New(fault.TooLarge, "", "a record of the journal must be under %d bytes", maxLine)
-		}
-	}
-	*buffer = lines
-	if err := j.write(lines); err != nil {
-		return fmt.Errorf("%w: %w", errUnwritable, err)
-	}
-	return nil
-}
-
+// write takes lines that begin with a newline, to end a torn line if there is one. It needs j.mu.
 func (j *Journal) write(lines []byte) error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
 	if j.closed {
 		return os.ErrClosed
 	}

@@ -215,6 +215,22 @@ func TestConcurrentAppendsAreReadableAtOnce(t *testing.T) {
 	require.Equal(t, fault.Unavailable, fault.CodeOf(j.Append(single(journal.Click, 1))))
 }
 
+func TestCallersShareAPageAndItsFate(t *testing.T) {
+	dir := t.TempDir()
+	j, err := journal.Open(dir, journal.Options{})
+	require.NoError(t, err)
+	first, second := j.Stage(single(journal.Impression, 1)), j.Stage(single(journal.Impression, 2))
+	require.NoError(t, second.Write())
+	require.Len(t, outcomes(t, dir), 2)
+
+	third, fourth := j.Stage(single(journal.Impression, 3)), j.Stage(single(journal.Impression, 4))
+	require.NoError(t, j.Close())
+	require.Error(t, third.Write())
+	require.Error(t, fourth.Write())
+	require.NoError(t, first.Write())
+	require.Len(t, outcomes(t, dir), 2)
+}
+
 func BenchmarkAppend(b *testing.B) {
 	for _, size := range []int{1, 100} {
 		b.Run(fmt.Sprint(size, " a call"), func(b *testing.B) {

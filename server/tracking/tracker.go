@@ -168,11 +168,11 @@ func (e *event) screen(now time.Time, crawler bool) (ledger.Fate, error) {
 	return "", nil
 }
 
-// count journals events and counts them. An event is journalled first, so that a retry that turns
-// out to be a duplicate cannot have lost it from the training data. But one from a public client
-// may prove to be capped, and must then stay out of the journal: it is journalled afterwards,
-// duplicate or not, and still before it is acknowledged. A journal that fails is an error, but does
-// not hold back the counts, since a pixel may have nowhere to wait.
+// count counts events, and journals them before they are acknowledged. Duplicates are journalled too,
+// or a crash and a retry could lose an event from the training data. Those who wait for the store
+// together share a page; but an event from a public client may prove to be capped, and must then stay
+// out of the journal, so it is staged afterwards. A journal that fails is an error, but does not hold
+// back the counts, since a pixel may have nowhere to wait.
 func (t *Tracker) count(ctx context.Context, events []event, now time.Time) ([]ledger.Fate, error) {
 	if len(events) == 0 {
 		return nil, nil
@@ -180,12 +180,13 @@ func (t *Tracker) count(ctx context.Context, events []event, now time.Time) ([]l
 	if t.Products.Store.Down() {
 		return nil, state.ErrDown
 	}
-	unjournalled := t.journal(events, now, func(i int) bool { return events[i].Client == 0 })
+	page := t.stage(events, now, func(i int) bool { return events[i].Client == 0 })
 	batch := t.Ledger.Batch()
 	for i := range events {
 		batch.Event(&events[i].Decision, events[i].click, events[i].slot)
 	}
 	fates, err := batch.Commit(ctx)
+	unjournalled := page.Write()
 	if err != nil {
 		return nil, err
 	}
@@ -194,20 +195,18 @@ func (t *Tracker) count(ctx context.Context, events []event, now time.Time) ([]l
 			t.Histories.Queue(history.Visit{Advertiser: e.Advertiser, User: e.User, Product: e.Slots[e.slot].Product, Time: e.Time})
 		}
 	}
-	return fates, cmp.Or(unjournalled, t.journal(events, now, func(i int) bool { return events[i].Client != 0 && fates[i] != ledger.Capped }))
+	page = t.stage(events, now, func(i int) bool { return events[i].Client != 0 && fates[i] != ledger.Capped })
+	return fates, cmp.Or(unjournalled, page.Write())
 }
 
-func (t *Tracker) journal(events []event, now time.Time, include func(i int) bool) error {
+func (t *Tracker) stage(events []event, now time.Time, include func(i int) bool) *journal.Page {
 	var records []journal.Record
 	for i := range events {
 		if include(i) {
 			records = events[i].appendRecords(slices.Grow(records, len(events)-i), now)
 		}
 	}
-	if len(records) == 0 {
-		return nil
-	}
-	return t.Journal.Append(records...)
+	return t.Journal.Stage(records...)
 }
 
 // appendRecords adds a record for each creative on show, and one for a bundle as a whole.
