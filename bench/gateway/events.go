@@ -76,14 +76,17 @@ func (b *bench) eventsOn(store string, flags ...string) {
 		show("Vowpal Wabbit learning, from a file", all[2].median(), all[1].times(all[2], "for those batches"))
 	}
 
-	all = b.inTurn(
-		script(1, 64),
-		reporting(load{connections: 64, judge: expect(`"accepted":1,`, 1)}, 2, func(ids []string) [][]byte { return g.eventRequests(ids, 1) }),
-		reporting(load{connections: 64, judge: expect("GIF89a", 1)}, 2, pixelRequests),
-	)
-	show("that script, not pipelined", all[0].median())
-	show("single events, on "+store, all[1].median(), all[1].times(all[0], "the script"))
-	show("pixels, on "+store, all[2].median(), all[2].times(all[0], "the script"))
+	// With few connections, both sides mostly wait for the disk; with many, for the cores.
+	for _, connections := range []int{64, 256} {
+		all = b.inTurn(
+			script(1, connections),
+			reporting(load{connections: connections, judge: expect(`"accepted":1,`, 1)}, 2, func(ids []string) [][]byte { return g.eventRequests(ids, 1) }),
+			reporting(load{connections: connections, judge: expect("GIF89a", 1)}, 2, pixelRequests),
+		)
+		show(fmt.Sprintf("that script, not pipelined, on %d connections", connections), all[0].median())
+		show("single events, on "+store, all[1].median(), all[1].times(all[0], "the script"))
+		show("pixels, on "+store, all[2].median(), all[2].times(all[0], "the script"))
+	}
 }
 
 func pixelRequests(decisions []string) (requests [][]byte) {
