@@ -128,7 +128,7 @@ func (b breaking) Dump(ctx context.Context, visit func(store.Item) error) error 
 
 func TestFailedBackupCannotBeRestored(t *testing.T) {
 	from := sample(t)
-	_, err := from.store.Add(t.Context(), storetest.NewTraffic(20_000).Impressions(nil, 10_000))
+	_, err := from.store.Add(t.Context(), storetest.NewTraffic(100_000).Impressions(nil, 40_000)) // more than the writer buffers
 	require.NoError(t, err)
 	var archive bytes.Buffer
 	_, err = backup.Write(t.Context(), &archive, breaking{from.store}, from.blobs)

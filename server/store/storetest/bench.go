@@ -52,8 +52,7 @@ func (t *Traffic) Impressions(entries []store.Entry, n int) []store.Entry {
 		entries = append(entries, store.Entry{
 			Mark: store.Mark{Set: t.boot + strconv.Itoa(int(bit/store.MarksPerSet)), Bit: bit % store.MarksPerSet, Expires: t.expires},
 			Increments: append(increments,
-				store.Increment{Tally: product, Counter: creative[2:], By: 1},
-				store.Increment{Tally: product.As("counts-w2974"), Counter: creative, By: 1, Expires: t.expires, Quiet: true},
+				store.Increment{Tally: product, Counter: "@20818" + creative[1:], By: 1},
 				store.Increment{Tally: audience, Counter: t.counters[rand.IntN(len(t.counters))], By: 1, Expires: t.expires, Quiet: true},
 			),
 		})

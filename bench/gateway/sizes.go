@@ -5,82 +5,15 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"vitrine/api"
-	"vitrine/bench/conna/paper"
 	"vitrine/runtime/conna"
 )
-
-// underLoad measures latency at fixed arrival rates: beside an import, and past capacity.
-func (b *bench) underLoad() {
-	g, files := b.gateway(b.redis().flag()), readAll(b.jpegs())
-	g.stock(shopSize, 4, true)
-	g.settle()
-	l := g.selects(shopSize)
-	l.rate, l.connections = 5000, 256
-	show("`select` at 5,000 a second", b.inTurn(b.contender(g, l))[0].median())
-
-	dir, feed := b.folder(), "id,image_link\n"
-	for i := range int(b.Each.Seconds()*250) * (b.Rounds + 1) {
-		feed += fmt.Sprintf("new-%d,%d.jpg\n", i, i)
-		check(os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".jpg")), distinct(files[i%len(files)]), 0o644))
-	}
-	check(os.WriteFile(filepath.Join(dir, "feed.csv"), []byte(feed), 0o644))
-	importing := g.cli(b, "import", filepath.Join(dir, "feed.csv"))
-	check(importing.Start())
-	for g.scored() < 200 {
-		time.Sleep(50 * time.Millisecond)
-	}
-	before, start := g.scored(), time.Now()
-	during := b.inTurn(func() result { return b.drive(l, b.Each) })[0]
-	show("the same while an import scores images", during.median(), fmt.Sprintf("%.0f images a second meanwhile", (g.scored()-before)/time.Since(start).Seconds()),
-		fmt.Sprint("p99 in each round: ", column(during, func(r result) time.Duration { return r.p99.Round(10 * time.Microsecond) })))
-	check(importing.Wait())
-
-	b.pastCapacity("scoring", g.scoring(files), 2000)
-	b.scope(func() {
-		g, _ := b.withPaperModel()
-		g.stock(paper.Items, 2, false)
-		g.fetch("POST /v1/bundles", api.BundleRequest{CampaignID: "paper"})
-		b.pastCapacity("bundles", g.bundleLoad("paper", paper.Items, conna.MaxHistory, api.SourceModel), 2000)
-	})
-	l.rate, l.connections = 0, 64
-	b.pastCapacity("`select`", l, 2000)
-	b.pastCapacity("`select`", l, 12_000)
-	b.pastCapacity("`select/batch`", g.selectBatches(), 2000)
-}
-
-func (b *bench) pastCapacity(what string, l load, connections int) {
-	flood := l
-	all := b.inTurn(func() result {
-		capacity := b.measure(l)
-		flood.rate, flood.connections = 2*capacity.perSecond/float64(max(l.units, 1)), connections
-		return capacity
-	}, func() result {
-		defer time.Sleep(time.Second) // until nothing is refused any more
-		return b.measure(flood)
-	})
-	r := all[1].median()
-	show(fmt.Sprintf("%s, arriving at twice its capacity on %d connections", what, connections), r, all[1].times(all[0], "its capacity"), fmt.Sprintf("%.0f%% shed", 100*r.refused))
-}
-
-// scored returns how many images the gateway has scored.
-func (g gateway) scored() float64 {
-	_, rest, _ := strings.Cut(string(g.fetch("GET /metrics", nil)), `vitrine_model_inputs_total{model="vam"} `)
-	return must(strconv.ParseFloat(strings.Fields(rest)[0], 64))
-}
-
-func (g gateway) cli(b *bench, args ...string) *exec.Cmd {
-	return exec.Command(b.Program, append(args, "--url", "http://"+g.address, "--api-key", operatorKey)...)
-}
 
 // took times something that happens once.
 func took(do func()) result {
@@ -118,6 +51,9 @@ func (b *bench) sizes() {
 		b.scope(func() { b.catalogueOf(items) })
 	}
 	b.scope(b.rendering)
+	for _, rows := range []int{10_000, 1_000_000} {
+		b.scope(func() { b.replaying(rows) })
+	}
 }
 
 func (g gateway) reading(connections int, paths ...string) load {
@@ -175,34 +111,18 @@ func (b *bench) rendering() {
 	}
 }
 
-// memory measures a million creatives that have all had traffic, and what exactly-once costs.
-func (b *bench) memory() {
-	b.scope(func() {
-		redis := b.redis()
-		g := b.gateway(redis.flag())
-		g.stock(250_000, 4, true)
-		g.settle()
-		b.drive(g.selects(250_000), 4*b.Each)
-		show("a million creatives, the gateway", result{peak: g.peak()})
-		show("the same, Redis", result{peak: must(strconv.ParseInt(redis.InfoMap(b.ctx, "memory").Item("Memory", "used_memory"), 10, 64))})
-	})
-
-	const rounds, perRound = 400, 50_000
-	redis, zipf := b.redis(), rand.NewZipf(random, 1.1, 1, shopSize-1)
-	replicas := []gateway{b.gateway(redis.flag()), b.gateway(redis.flag()), b.gateway(redis.flag())}
-	replicas[0].stock(shopSize, 4, false)
-	for round := range rounds {
-		from, to := &replicas[round%3], replicas[(round+1)%3]
-		requests := to.eventRequests(from.decisions(perRound, func() int { return int(zipf.Uint64()) }), 1000)
-		b.drive(load{to: to.process, connections: 4, judge: expect(`"accepted":1000,`, 1), next: once(requests)}, time.Hour)
-		if round%20 == 19 {
-			from.kill()
-			*from = b.gateway(redis.flag())
+// replaying times every policy on a log with a row for each impression, 2,000 to a product.
+func (b *bench) replaying(rows int) {
+	log := []byte("time,product_id,creative_id,clicked\n")
+	for i := range rows {
+		creative, clicked := random.IntN(4), 0
+		if random.IntN(100) <= creative {
+			clicked = 1
 		}
+		log = fmt.Appendf(log, "%d,%s,creative-%d,%d\n", 1_800_000_000+i, productID(random.IntN(rows/2000)), creative, clicked)
 	}
-	var marks int64
-	for _, key := range must(redis.Keys(b.ctx, "vitrine:*#marks:*").Result()) {
-		marks += must(redis.MemoryUsage(b.ctx, key).Result())
-	}
-	show("marks of 20 million decisions, 3 replicas, 20 restarts", result{peak: marks}, fmt.Sprintf("%.2f bytes a decision", float64(marks)/(rounds*perRound)))
+	dir := b.folder()
+	path := filepath.Join(dir, "log.csv")
+	check(os.WriteFile(path, log, 0o644))
+	show(fmt.Sprintf("replaying %d impressions", rows), took(func() { b.output(exec.Command(b.Program, "replay", "--log", path, "--out", dir)) }))
 }
