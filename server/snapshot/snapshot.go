@@ -28,6 +28,7 @@ type Snapshot struct {
 
 	texts  string // see gather
 	record uint64 // a hash of the product's record
+	length int    // of that record
 	epoch  byte   // of the key that signed the references
 	prior  *prior
 	hour   int64 // since the Unix epoch, which is as finely as a fold sees time
@@ -50,7 +51,7 @@ func (s *Snapshots) load(ctx context.Context, name state.Name, old *Snapshot) (*
 		return &Snapshot{Name: name}, err
 	}
 	now := s.now()
-	next := &Snapshot{Name: name, record: xxh3.Hash(records[0].Value), epoch: s.keyring.Epoch(now), hour: hour(now)}
+	next := &Snapshot{Name: name, record: xxh3.Hash(records[0].Value), length: len(records[0].Value), epoch: s.keyring.Epoch(now), hour: hour(now)}
 	if next.record == old.record && next.epoch == old.epoch {
 		next.Product, next.Active, next.Link, next.Images = old.Product, old.Active, old.Link, old.Images
 		next.ID, next.texts = old.ID, old.texts
@@ -106,11 +107,12 @@ func (s *Snapshots) describe(next *Snapshot, record store.Record) (err error) {
 	return nil
 }
 
-// size estimates the memory that a snapshot takes, in kilobytes.
+// size estimates the memory that a snapshot takes, in kilobytes. A decoded record takes about as
+// much as its JSON.
 func (s *Snapshot) size() int {
-	bytes := 1024
+	bytes := 700 + s.length
 	for _, c := range s.Creatives {
-		bytes += 700 + 24*len(c.Days)
+		bytes += 380 + 24*len(c.Days)
 	}
-	return bytes >> 10
+	return (bytes + 1023) >> 10
 }
