@@ -111,6 +111,23 @@ func TestAResultDoesNotDependOnItsBatch(t *testing.T) {
 	}
 }
 
+func TestAResultDoesNotDependOnWhichRowsAreKept(t *testing.T) {
+	m, _ := starter(t, onnxtest.Open(t), Int8)
+	items, words := m.Vocabulary().Items, m.vocabulary.Words.Names
+	products := Items(items)
+	for i, word := range words {
+		products = append(products, Item{ID: "new " + word, Text: word + " " + words[i/2]})
+	}
+	ranking := func(keptRows int) Ranking {
+		shelf, err := m.shelf(t.Context(), products, nil, nil, keptRows)
+		require.NoError(t, err)
+		require.Equal(t, keptRows < len(words), shelf.content != nil)
+		history := []string{items[0], products[len(products)-1].ID, products[len(products)-2].ID}
+		return rank(t, m, Request{Shelf: shelf, History: history, K: len(products) / 2})
+	}
+	require.Equal(t, ranking(len(products)), ranking(3))
+}
+
 func TestWhatIsUnknownIsServed(t *testing.T) {
 	m, shelf := starter(t, onnxtest.Open(t), Int8)
 	stranger := rank(t, m, Request{Shelf: shelf, K: 3})

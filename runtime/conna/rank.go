@@ -123,7 +123,7 @@ func (m *Model) recall(r Request) []clicked {
 		if index := r.Shelf.index(s); s.Row != vocab.Unknown {
 			history = append(history, clicked{m.tables.items.row(s.Row), s.Signals, index})
 		} else if index >= 0 {
-			history = append(history, clicked{r.Shelf.products[index], s.Signals, index})
+			history = append(history, clicked{r.Shelf.product(nil, index), s.Signals, index})
 		}
 	}
 	return history

@@ -57,7 +57,7 @@ func (s shopper) rankProducts(queries, boosts [][]float32, lists []shortlist) []
 
 	rows := make([]row, len(indexes))
 	for i, index := range indexes {
-		rows[i] = s.Shelf.products[index]
+		rows[i] = s.Shelf.product(nil, index)
 	}
 	p := make([][]float64, len(queries))
 	for slot, query := range queries {

@@ -22,18 +22,19 @@ type sketch struct {
 
 const middle = 7.5
 
-func newSketch(rows []row, dim int) *sketch {
-	s := &sketch{products: len(rows), depth: (dim + 7) / 8, kernel: int(C.best_kernel())}
-	s.blocks = make([]C.block, (len(rows)+C.LANES-1)/C.LANES)
+// newSketch is done with each row before it asks for the next.
+func newSketch(products, dim int, rowOf func(i int) row) *sketch {
+	s := &sketch{products: products, depth: (dim + 7) / 8, kernel: int(C.best_kernel())}
+	s.blocks = make([]C.block, (products+C.LANES-1)/C.LANES)
 	s.codes = make([]C.stripe, len(s.blocks)*s.depth)
-	s.mean, s.deviation = moments(rows, dim+1)
-	for i := len(rows); i%C.LANES != 0; i++ {
+	s.mean, s.deviation = moments(products, dim+1, rowOf)
+	for i := products; i%C.LANES != 0; i++ {
 		s.blocks[i/C.LANES].bias[i%C.LANES] = C.float(math.Inf(-1))
 	}
 
 	z := make([]float32, 8*s.depth)
-	for i, r := range rows {
-		largest := float32(1e-6)
+	for i := range products {
+		r, largest := rowOf(i), float32(1e-6)
 		for j, x := range r.vector() {
 			z[j] = (x - s.mean[j]) / s.deviation[j]
 			if size := abs(z[j]); size > largest {
@@ -54,10 +55,10 @@ func newSketch(rows []row, dim int) *sketch {
 }
 
 // moments estimates the mean and deviation of each dimension from a few thousand rows.
-func moments(rows []row, dim int) (mean, deviation []float32) {
+func moments(rows, dim int, rowOf func(i int) row) (mean, deviation []float32) {
 	sums, squares, n := make([]float64, dim), make([]float64, dim), 0.0
-	for i := 0; i < len(rows); i += 1 + len(rows)/4096 {
-		for j, x := range rows[i] {
+	for i := 0; i < rows; i += 1 + rows/4096 {
+		for j, x := range rowOf(i) {
 			sums[j] += float64(x)
 			squares[j] += float64(x) * float64(x)
 		}

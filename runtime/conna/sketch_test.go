@@ -21,6 +21,10 @@ func randomRows(rng *rand.Rand, n, dim int) []row {
 	return rows
 }
 
+func sketchOf(rows []row) *sketch {
+	return newSketch(len(rows), len(rows[0])-1, func(i int) row { return rows[i] })
+}
+
 func randomQueries(rng *rand.Rand, n, dim int) [][]float32 {
 	queries := make([][]float32, n)
 	for i := range queries {
@@ -33,7 +37,7 @@ func randomQueries(rng *rand.Rand, n, dim int) [][]float32 {
 
 func TestEveryKernelGivesTheSameShortlists(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	s, queries := newSketch(randomRows(rng, 5003, 36), 36), randomQueries(rng, 4, 36)
+	s, queries := sketchOf(randomRows(rng, 5003, 36)), randomQueries(rng, 4, 36)
 	want := s.shortlists(search{queries: queries, n: 20})[0]
 	for s.kernel--; s.kernel >= 0; s.kernel-- {
 		for i, got := range s.shortlists(search{queries: queries, n: 20})[0] {
@@ -50,7 +54,7 @@ func TestTheSketchFindsWhatExactScoringDoes(t *testing.T) {
 	const products, dim, k = 20_001, 64, 8
 	rng := rand.New(rand.NewPCG(2, 2))
 	rows := randomRows(rng, products, dim)
-	shelf := &Shelf{products: rows, sketch: newSketch(rows, dim)}
+	shelf := &Shelf{products: rows, sketch: sketchOf(rows)}
 
 	for _, share := range []float64{1, 0.5, 0.001} {
 		eligible := make([]bool, products)
@@ -80,7 +84,7 @@ func TestALoneSearchInPartsGivesWhatItDoesInCompany(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 3))
 	// Each product has many equals, in every part.
 	rows := slices.Repeat(randomRows(rng, 5001, 16), 3*partSize/5000)
-	s, queries := newSketch(rows, 16), randomQueries(rng, 4, 16)
+	s, queries := sketchOf(rows), randomQueries(rng, 4, 16)
 	wanted := search{queries: queries, n: 30}
 	for _, e := range s.shortlists(wanted)[0][0].best[:10] {
 		wanted.skip = append(wanted.skip, e.Index)
@@ -95,7 +99,7 @@ func TestALoneSearchInPartsGivesWhatItDoesInCompany(t *testing.T) {
 
 func BenchmarkShortlists(b *testing.B) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	s, queries := newSketch(randomRows(rng, 100_000, 256), 256), randomQueries(rng, 3, 256)
+	s, queries := sketchOf(randomRows(rng, 100_000, 256)), randomQueries(rng, 3, 256)
 	for ; s.kernel >= 0; s.kernel-- {
 		b.Run([]string{"portable", "avx2", "vnni"}[s.kernel], func(b *testing.B) {
 			for b.Loop() {

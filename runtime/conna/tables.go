@@ -73,13 +73,13 @@ func readTables(folder *model.Folder, v *vocab.Vocabulary, dim int) (tables, err
 }
 
 // place returns an object's row: the one learnt for its id, or else the unknown object's, moved by
-// Σ words / √(their number) + Σ zⱼ·featureⱼ.
-func (m *Model) place(t table, ids vocab.List, item Item) row {
+// Σ words / √(their number) + Σ zⱼ·featureⱼ. The latter is made in room, if that is large enough.
+func (m *Model) place(room row, t table, ids vocab.List, item Item) row {
 	known := ids.Row(item.ID)
 	if known != vocab.Unknown {
 		return t.row(known)
 	}
-	r := append(row(nil), t.row(vocab.Unknown)...)
+	r := append(room[:0], t.row(vocab.Unknown)...)
 	words := m.vocabulary.WordRows(item)
 	for _, word := range words {
 		r.add(float32(1/math.Sqrt(float64(len(words)))), m.tables.words.row(word))
