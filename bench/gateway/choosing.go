@@ -29,13 +29,18 @@ func serveEmptyGin(address string) error {
 	return engine.Run(address)
 }
 
+// toEmptyGin returns the same load for that route.
+func (b *bench) toEmptyGin(l load) load {
+	l.to = b.spawn(func(port string) *exec.Cmd { return exec.Command(os.Args[0], "--empty-gin=127.0.0.1:"+port) })
+	return l
+}
+
 func (b *bench) selects() {
 	g := b.gateway(b.redis().flag())
 	g.stock(shopSize, 4, true)
 	g.settle()
 	single := g.selects(shopSize)
-	empty := single
-	empty.to = b.spawn(func(port string) *exec.Cmd { return exec.Command(os.Args[0], "--empty-gin=127.0.0.1:"+port) })
+	empty := b.toEmptyGin(single)
 
 	contenders := []func() result{func() result { return b.measure(empty) }, b.contender(g, single), b.contender(g, g.selectBatches())}
 	if b.Peers {

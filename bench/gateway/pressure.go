@@ -50,8 +50,11 @@ func (b *bench) underLoad() {
 		b.pastCapacity("bundles", g.bundleLoad("paper", paper.Items, conna.MaxHistory, api.SourceModel), 2000)
 	})
 	l.rate, l.connections = 0, 64
-	b.pastCapacity("`select`", l, 2000)
-	b.pastCapacity("`select`", l, 12_000)
+	empty := b.toEmptyGin(l)
+	for _, connections := range []int{2000, 12_000} {
+		b.pastCapacity("`select`", l, connections)
+		b.pastCapacity("the empty Gin route", empty, connections)
+	}
 	b.pastCapacity("`select/batch`", g.selectBatches(), 2000)
 }
 
