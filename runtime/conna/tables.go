@@ -79,13 +79,13 @@ func (m *Model) place(room row, t table, ids vocab.List, item Item) row {
 	if known != vocab.Unknown {
 		return t.row(known)
 	}
-	r := append(room[:0], t.row(vocab.Unknown)...)
+	room = append(room[:0], t.row(vocab.Unknown)...)
 	words := m.vocabulary.WordRows(item)
 	for _, word := range words {
-		r.add(float32(1/math.Sqrt(float64(len(words)))), m.tables.words.row(word))
+		room.add(float32(1/math.Sqrt(float64(len(words)))), m.tables.words.row(word))
 	}
 	for j, z := range m.vocabulary.Features(item) {
-		r.add(z, m.tables.features.row(int32(j)))
+		room.add(z, m.tables.features.row(int32(j)))
 	}
-	return r
+	return room
 }
