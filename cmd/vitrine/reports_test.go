@@ -34,6 +34,10 @@ func TestCreativeReports(t *testing.T) {
 		assert.EqualValues(t, 3107, all[0].Impressions)
 		assert.EqualValues(t, 100, rows("product_id=%3Dp&from=" + day(5))[0].Impressions)
 		assert.EqualValues(t, 3000, rows("product_id=%3Dp&to=" + day(5))[0].Impressions)
+		assert.Zero(t, rows("from=" + day(-30))[0].Impressions)
+		for _, report := range []string{"uplift", "events"} {
+			r.get("/v1/reports/" + report + "?from=" + day(-30)).ok()
+		}
 		assert.Zero(t, rows("placement=bundle")[0].Impressions)
 
 		days := rows("by_day=true")

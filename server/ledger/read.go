@@ -8,9 +8,10 @@ import (
 )
 
 // Period is a span of days, both ends included. The zero Period is all time, undated counts too.
+// One that ends before it begins is empty.
 type Period struct{ From, To int }
 
-func (p Period) weeks() int { return Week(p.To) - Week(p.From) + 1 }
+func (p Period) weeks() int { return max(0, Week(p.To)-Week(p.From)+1) }
 
 // Read returns for each id its lines in a period. The books without ids take one id, "".
 func (b Book) Read(ctx context.Context, s store.Store, advertiser string, ids []string, period Period) ([][]Line, error) {
