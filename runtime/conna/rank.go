@@ -120,10 +120,10 @@ func (m *Model) recall(r Request) []clicked {
 	seen := m.vocabulary.History(r.History, nil)
 	history := make([]clicked, 0, len(seen))
 	for _, s := range seen {
-		if index := r.Shelf.index(s); s.Row != vocab.Unknown {
-			history = append(history, clicked{m.tables.items.row(s.Row), s.Signals, index})
-		} else if index >= 0 {
+		if index, ok := r.Shelf.index[s.ID]; ok {
 			history = append(history, clicked{r.Shelf.product(nil, index), s.Signals, index})
+		} else if s.Row != vocab.Unknown {
+			history = append(history, clicked{m.tables.items.row(s.Row), s.Signals, -1})
 		}
 	}
 	return history

@@ -12,12 +12,11 @@ import (
 // may share it; make a new one when the catalogue does.
 type Shelf struct {
 	model                        *Model
-	products, slogans, templates []row            // a product's is nil if it is placed whenever it is needed
-	content                      []Item           // of the products, if there are any such
-	known                        []int32          // by row of the vocabulary, a product's index plus one, or 0
-	newcomers                    map[string]int32 // the same for products that have no row
-	sketch                       *sketch          // of products
-	tokens                       []float32        // the slogans and templates that the encoder reads
+	products, slogans, templates []row          // a product's is nil if it is placed whenever it is needed
+	content                      []Item         // of the products, if there are any such
+	index                        map[string]int // of products
+	sketch                       *sketch        // of products
+	tokens                       []float32      // the slogans and templates that the encoder reads
 }
 
 // keptValues bounds the rows that a shelf keeps for products that the model has never seen, to 64 MiB.
@@ -31,15 +30,17 @@ func (m *Model) Shelf(ctx context.Context, products, slogans []Item, templates [
 }
 
 func (m *Model) shelf(ctx context.Context, products, slogans []Item, templates []string, keptRows int) (*Shelf, error) {
-	s := &Shelf{model: m, products: make([]row, len(products)), known: make([]int32, m.vocabulary.Items.Rows()), newcomers: map[string]int32{}}
+	s := &Shelf{model: m, index: make(map[string]int, len(products)), products: make([]row, len(products))}
 	for i, product := range products {
 		if i%1024 == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
+		s.index[product.ID] = i
 		if row := m.vocabulary.Items.Row(product.ID); row != vocab.Unknown {
-			s.known[row], s.products[i] = int32(i+1), m.tables.items.row(row)
-		} else if s.newcomers[product.ID] = int32(i + 1); len(s.newcomers) <= keptRows {
+			s.products[i] = m.tables.items.row(row)
+		} else if keptRows > 0 {
 			s.products[i] = m.place(nil, m.tables.items, m.vocabulary.Items, product)
+			keptRows--
 		} else {
 			s.content = products
 		}
@@ -57,14 +58,6 @@ func (s *Shelf) product(room row, i int) row {
 		return r
 	}
 	return s.model.place(room, s.model.tables.items, s.model.vocabulary.Items, s.content[i])
-}
-
-// index returns the place among the products of a history's item, or -1.
-func (s *Shelf) index(item vocab.Seen) int {
-	if item.Row == vocab.Unknown {
-		return int(s.newcomers[item.ID]) - 1
-	}
-	return int(s.known[item.Row]) - 1
 }
 
 // Items returns items with these ids and no content.
