@@ -5,7 +5,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -76,8 +75,4 @@ func (b *bench) pastCapacity(what string, l load, connections int) {
 func (g gateway) scored() float64 {
 	_, rest, _ := strings.Cut(string(g.fetch("GET /metrics", nil)), `vitrine_model_inputs_total{model="vam"} `)
 	return must(strconv.ParseFloat(strings.Fields(rest)[0], 64))
-}
-
-func (g gateway) cli(b *bench, args ...string) *exec.Cmd {
-	return exec.Command(b.Program, append(args, "--url", "http://"+g.address, "--api-key", operatorKey)...)
 }

@@ -122,6 +122,10 @@ func (b *bench) gateway(flags ...string) gateway {
 	return g
 }
 
+func (g gateway) cli(b *bench, args ...string) *exec.Cmd {
+	return exec.Command(b.Program, append(args, "--url", "http://"+g.address, "--api-key", operatorKey)...)
+}
+
 // fetch makes a request outside any load, and returns the reply's body. Bytes are sent as they are.
 func (g gateway) fetch(route string, body any) []byte {
 	data, raw := body.([]byte)
